@@ -1,0 +1,89 @@
+"""What every benchmark shares: datasets as tables, the loaded library, timing, and tables of results."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import apsw
+import numpy as np
+from numpy.typing import NDArray
+
+ROOT = Path(__file__).resolve().parent.parent
+LIBRARY = os.environ.get("WALKVEC_LIBRARY", str(ROOT / "target" / "release" / "libwalkvec"))
+THREADS = int(os.environ.get("BENCH_THREADS", "2"))
+
+T = TypeVar("T")
+Vectors = dict[Any, NDArray[np.float32]]
+
+
+def read_csv(path: Path) -> tuple[list[str], list[list[str]]]:
+    with gzip.open(path, "rt", newline="") as file:
+        header, *rows = csv.reader(file)
+    return header, rows
+
+
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def options(**values: object) -> str:
+    return json.dumps({"threads": THREADS, "progress": False, **values})
+
+
+class Database:
+    """A database file with walkvec loaded."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.connection = apsw.Connection(str(path))
+        self.connection.enable_load_extension(True)
+        self.connection.load_extension(LIBRARY)
+
+    def rows(self, sql: str, *arguments: Any) -> list[Any]:
+        return self.connection.execute(sql, arguments).fetchall()
+
+    def value(self, sql: str, *arguments: Any) -> Any:
+        return self.rows(sql, *arguments)[0][0]
+
+    def create(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], kind: str = "NUMERIC") -> None:
+        with self.connection:
+            self.rows(f"CREATE TABLE {table} ({', '.join(f'{name} {kind}' for name in columns)})")
+            self.connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})", rows)
+
+    def load(self, table: str, path: Path, kind: str = "NUMERIC") -> None:
+        self.create(table, *read_csv(path), kind)
+
+    def train(self, function: str, source: str, **values: object) -> tuple[float, str]:
+        """Seconds from table to published file, and the model's id."""
+        return timed(lambda: self.value(f"SELECT {function}(?, ?)", source, options(**values)))
+
+    def vectors(self, model: str, **values: object) -> Vectors:
+        rows = self.rows("SELECT key, embedding FROM model_vectors(?, ?)", model, json.dumps(values))
+        return {key: np.frombuffer(blob, dtype="<f4") for key, blob in rows}
+
+
+@contextmanager
+def database() -> Iterator[Database]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Database(Path(folder) / "bench.db")
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print()
+    print_row(*names)
+    print("|" + "---|" * len(names))

@@ -1,0 +1,67 @@
+"""The node2vec peers, each timed from an edge list in memory to vectors in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import fastnode2vec
+import numba
+from pecanpy import pecanpy
+from pecanpy.graph import AdjlstGraph
+
+from common import THREADS, Vectors, read_csv, timed
+
+DIRECTED = {"cnr-2000", "email-eu-core"}
+
+
+@dataclass
+class Edges:
+    rows: list[tuple[Any, ...]]
+    directed: bool
+    weighted: bool
+
+    @staticmethod
+    def read(dataset: Path) -> Edges:
+        header, rows = read_csv(dataset / "edges.csv.gz")
+        typed = [(src, dst, *map(float, weight)) for src, dst, *weight in rows]
+        return Edges(typed, dataset.name in DIRECTED, len(header) == 3)
+
+
+def run_fastnode2vec(edges: Edges, p: float, q: float) -> tuple[float, Vectors]:
+    def train(rows: list[tuple[Any, ...]]) -> Vectors:
+        graph = fastnode2vec.Graph(rows, directed=edges.directed, weighted=edges.weighted, verbose=False)
+        model = fastnode2vec.Node2Vec(graph, dim=128, walk_length=80, window=10, p=p, q=q, workers=THREADS)
+        model.train(epochs=10, verbose=False)
+        return dict(zip(map(int, model.wv.index_to_key), model.wv.vectors, strict=True))
+
+    train(edges.rows[:20])  # Keeps numba's compilation out of the time.
+    return timed(lambda: train(edges.rows))
+
+
+def run_pecanpy(edges: Edges, p: float, q: float) -> tuple[float, Vectors]:
+    """Uses the mode that PecanPy recommends for these settings."""
+    numba.set_num_threads(THREADS)
+    first_order = pecanpy.PreCompFirstOrder if edges.weighted else pecanpy.FirstOrderUnweighted
+    mode = first_order if p == q == 1 else pecanpy.SparseOTF
+
+    def train(rows: list[tuple[Any, ...]]) -> Vectors:
+        lists = AdjlstGraph()
+        for row in rows:
+            lists.add_edge(*row, directed=edges.directed)
+        graph = mode.from_adjlst_graph(lists, p=p, q=q, workers=THREADS)
+        return dict(zip(map(int, graph.nodes), graph.embed(), strict=True))
+
+    # PecanPy compiles its walker anew in every call, so that time is measured apart and taken off.
+    train(edges.rows[:20])
+    compilation, _ = timed(lambda: train(edges.rows[:20]))
+    seconds, vectors = timed(lambda: train(edges.rows))
+    return seconds - compilation, vectors
+
+
+PEERS: dict[str, Callable[[Edges, float, float], tuple[float, Vectors]]] = {
+    "fastnode2vec": run_fastnode2vec,
+    "PecanPy": run_pecanpy,
+}

@@ -1,0 +1,35 @@
+"""DeepWalk's protocol: one-vs-rest logistic regression, each test node given as many labels as it has."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from common import Vectors, read_csv
+
+
+def f1_scores(vectors: Vectors, dataset: Path, seeds: Sequence[int] = range(5)) -> tuple[float, float]:
+    """Micro- and macro-F1 with half the nodes labelled, as the mean over one split for each seed."""
+    labels: dict[int, list[str]] = {}
+    for node, label in read_csv(dataset / "labels.csv.gz")[1]:
+        labels.setdefault(int(node), []).append(label)
+    features = np.stack([vectors[node] for node in labels])
+    truth = MultiLabelBinarizer().fit_transform(labels.values())
+    scores = []
+    for seed in seeds:
+        train, test = np.array_split(np.random.default_rng(seed).permutation(len(features)), 2)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # A rare label can be absent from one half.
+            model = OneVsRestClassifier(LogisticRegression(max_iter=300)).fit(features[train], truth[train])
+        ranks = np.argsort(np.argsort(-model.predict_proba(features[test]), axis=1), axis=1)
+        predicted = ranks < truth[test].sum(axis=1, keepdims=True)
+        scores.append([f1_score(truth[test], predicted, average=kind, zero_division=0) for kind in ("micro", "macro")])
+    micro, macro = np.mean(scores, axis=0)
+    return float(micro), float(macro)

@@ -1,0 +1,153 @@
+//! Labelling rows from their vectors, and measuring how well that works.
+
+use super::logistic::Logistic;
+use crate::matrix::Matrix;
+use crate::random::{Purpose, Random};
+use crate::simd::math::sigmoid;
+use crate::{Error, Result, Watch};
+
+/// The labelled rows, ascending, and the ascending classes of each.
+pub struct Labels {
+    pub rows: Vec<u32>,
+    pub classes: Vec<Vec<u32>>,
+    pub class_count: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scores {
+    pub micro_f1: f64,
+    pub macro_f1: f64,
+    /// The mean over the classes that have held-out members and non-members, if any has.
+    pub auc: Option<f64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Protocol {
+    pub train_fraction: f64,
+    pub splits: u64,
+    pub balanced: bool,
+    pub seed: u64,
+}
+
+impl Labels {
+    /// From `[row, class]` pairs in any order, with repeats allowed.
+    pub fn new(mut pairs: Vec<[u32; 2]>, class_count: usize) -> Self {
+        pairs.sort_unstable();
+        pairs.dedup();
+        let by_row = pairs.chunk_by(|a, b| a[0] == b[0]);
+        let (rows, classes) = by_row.map(|pairs| (pairs[0][0], pairs.iter().map(|pair| pair[1]).collect())).unzip();
+        Self { rows, classes, class_count }
+    }
+
+    fn vectors(&self, vectors: &Matrix, subset: &[u32], watch: &Watch) -> Result<Matrix> {
+        vectors.select(&subset.iter().map(|&at| self.rows[at as usize]).collect::<Vec<_>>(), watch)
+    }
+
+    fn fit(&self, vectors: &Matrix, subset: &[u32], balanced: bool, watch: &Watch) -> Result<Logistic> {
+        let classes_of = |row: usize| &self.classes[subset[row] as usize][..];
+        Logistic::fit(self.vectors(vectors, subset, watch)?, self.class_count, classes_of, balanced, watch)
+    }
+
+    /// Training and held-out positions. Each class is shared out in proportion, rarest first, so
+    /// that a rare class is on both sides.
+    fn split(&self, fraction: f64, random: &mut Random) -> (Vec<u32>, Vec<u32>) {
+        let mut sizes = vec![0; self.class_count];
+        self.classes.iter().flatten().for_each(|&class| sizes[class as usize] += 1);
+        let rarest: Vec<_> = self.classes.iter().map(|classes| classes.iter().map(|&class| (sizes[class as usize], class)).min()).collect();
+        let mut order = random.permutation(self.rows.len());
+        order.sort_by_key(|&at| rarest[at as usize]);
+        let (mut train, mut test) = (Vec::new(), Vec::new());
+        for stratum in order.chunk_by(|&a, &b| rarest[a as usize] == rarest[b as usize]) {
+            let wanted = (stratum.len() as f64 * fraction + random.unit()) as usize;
+            let (first, second) = stratum.split_at(wanted.clamp(1, (stratum.len() - 1).max(1)));
+            train.extend(first);
+            test.extend(second);
+        }
+        (train, test)
+    }
+}
+
+/// Classes from the most likely down, ties by class.
+fn ranked(logits: &[f32], count: usize) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..logits.len() as u32).collect();
+    let likelier = |a: &u32, b: &u32| logits[*b as usize].total_cmp(&logits[*a as usize]).then(a.cmp(b));
+    if count < order.len() {
+        order.select_nth_unstable_by(count, likelier);
+        order.truncate(count);
+    }
+    order.sort_unstable_by(likelier);
+    order
+}
+
+/// The `k` likeliest classes of each of `rows`, with their probabilities. Where no labelled row has
+/// two classes, a row's probabilities sum to 1.
+pub fn classify(vectors: &Matrix, labels: &Labels, rows: &[u32], k: usize, balanced: bool, watch: &Watch) -> Result<Vec<Vec<(u32, f32)>>> {
+    let all: Vec<u32> = (0..labels.rows.len() as u32).collect();
+    let exclusive = labels.classes.iter().all(|classes| classes.len() == 1);
+    labels.fit(vectors, &all, balanced, watch)?.logits(&vectors.select(rows, watch)?, watch, |_, logits| {
+        let total = if exclusive { logits.iter().map(|&logit| sigmoid(logit)).sum() } else { 1.0 };
+        ranked(logits, k).into_iter().map(|class| (class, sigmoid(logits[class as usize]) / total)).collect()
+    })
+}
+
+/// DeepWalk's protocol: each held-out row is given as many classes as it truly has.
+pub fn evaluate(vectors: &Matrix, labels: &Labels, protocol: Protocol, watch: &Watch) -> Result<Scores> {
+    let mut splits = Vec::new();
+    for split in 0..protocol.splits {
+        watch.report(split as f32 / protocol.splits as f32);
+        let (train, test) = labels.split(protocol.train_fraction, &mut Random::new(protocol.seed, Purpose::Split, split));
+        if test.is_empty() {
+            return Err(Error::Input("no key can be held out, because no label is on two keys".into()));
+        }
+        let model = labels.fit(vectors, &train, protocol.balanced, watch)?;
+        let logits = model.logits(&labels.vectors(vectors, &test, watch)?, watch, |_, logits| logits.to_vec())?;
+        let truth: Vec<&[u32]> = test.iter().map(|&at| &labels.classes[at as usize][..]).collect();
+        splits.push(score(&logits, &truth, labels.class_count));
+    }
+    Ok(Scores {
+        micro_f1: mean(splits.iter().map(|scores| scores.micro_f1)).unwrap_or(0.0),
+        macro_f1: mean(splits.iter().map(|scores| scores.macro_f1)).unwrap_or(0.0),
+        auc: mean(splits.iter().filter_map(|scores| scores.auc)),
+    })
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+fn score(logits: &[Vec<f32>], truth: &[&[u32]], classes: usize) -> Scores {
+    use rayon::prelude::*;
+
+    // F1 is twice the hits over the predictions plus the true members.
+    let (mut hits, mut claims) = (vec![0.0; classes], vec![0.0; classes]);
+    for (logits, truth) in logits.iter().zip(truth) {
+        truth.iter().for_each(|&class| claims[class as usize] += 1.0);
+        for class in ranked(logits, truth.len()) {
+            claims[class as usize] += 1.0;
+            hits[class as usize] += f64::from(truth.contains(&class));
+        }
+    }
+    let class_auc = |class: usize| {
+        let side = |member: bool| logits.iter().zip(truth).filter(|(_, truth)| truth.contains(&(class as u32)) == member).map(|(logits, _)| logits[class]).collect();
+        auc(side(true), side(false))
+    };
+    let aucs: Vec<f64> = (0..classes).into_par_iter().filter_map(class_auc).collect();
+    let class_f1 = hits.iter().zip(&claims).filter(|(_, claims)| **claims > 0.0).map(|(hits, claims)| 2.0 * hits / claims);
+    Scores {
+        micro_f1: 2.0 * hits.iter().sum::<f64>() / claims.iter().sum::<f64>(),
+        macro_f1: mean(class_f1).unwrap_or(0.0),
+        auc: mean(aucs.into_iter()),
+    }
+}
+
+/// The chance that a positive scores above a negative, with a tie as half.
+pub fn auc(mut positives: Vec<f32>, negatives: Vec<f32>) -> Option<f64> {
+    positives.sort_unstable_by(f32::total_cmp);
+    let beaten = |negative: &f32| {
+        let not_above = positives.partition_point(|positive| positive <= negative);
+        let below = positives[..not_above].partition_point(|positive| positive < negative);
+        1.0 - (not_above + below) as f64 / (2 * positives.len()) as f64
+    };
+    mean(negatives.iter().map(beaten)).filter(|_| !positives.is_empty())
+}

@@ -1,0 +1,4 @@
+pub mod classify;
+mod lbfgs;
+pub mod logistic;
+mod products;

@@ -1,0 +1,90 @@
+//! The round scheduler: parallel training whose bits do not depend on the threads.
+//!
+//! In a round, each of a fixed list of tasks computes gradients against a frozen table. Then each
+//! row's gradients are added in task order, and the row takes one step. Threads only decide who
+//! does a piece of work, never what it is.
+
+use rayon::prelude::*;
+
+use crate::adagrad::{Adagrad, Optimiser};
+use crate::matrix::Matrix;
+use crate::{Result, Watch};
+
+/// The loss is measured over this last share of the training.
+const MEASURED_SHARE: f32 = 0.02;
+
+/// What one task gives to one round.
+pub struct Gradients {
+    /// The table row that each row of `values` is a gradient for. `NO_NODE` marks an unused one.
+    pub rows: Vec<u32>,
+    pub values: Matrix,
+    /// Present when the task is to add its loss, and the count of what that is the loss of.
+    pub loss: Option<(f64, f64)>,
+}
+
+impl Gradients {
+    pub fn new(capacity: usize, dim: usize) -> Result<Self> {
+        Ok(Self { rows: Vec::with_capacity(capacity), values: Matrix::zeros(capacity, dim)?, loss: None })
+    }
+
+    pub fn add_loss(&mut self, measure: impl FnOnce() -> (f64, f64)) {
+        if let Some((sum, count)) = &mut self.loss {
+            let (more, of) = measure();
+            *sum += more;
+            *count += of;
+        }
+    }
+}
+
+/// A fixed share of the training data, taken one batch a round.
+pub trait Task: Send + Sync {
+    /// The most gradient rows in one batch.
+    fn capacity(&self) -> usize;
+
+    /// Writes the next batch's gradients to `out`, whose `rows` start empty.
+    fn compute(&mut self, table: &Matrix, out: &mut Gradients);
+
+    /// The share of this task that is done: 1 exactly when nothing is left.
+    fn progress(&self) -> f64;
+}
+
+/// Part `part` of `0..count` cut into `parts` nearly equal ranges.
+pub fn share(count: u64, part: usize, parts: usize) -> std::ops::Range<u64> {
+    let bound = |part: usize| (u128::from(count) * part as u128 / parts as u128) as u64;
+    bound(part)..bound(part + 1)
+}
+
+/// Runs the tasks to their end, and returns the mean loss of the last rounds.
+pub fn train<T: Task>(table: &mut Matrix, mut tasks: Vec<T>, optimiser: Optimiser, watch: &Watch) -> Result<f64> {
+    let mut batches = tasks.iter().map(|task| Gradients::new(task.capacity(), table.dim())).collect::<Result<Vec<_>>>()?;
+    let mut adagrad = Adagrad::new(optimiser, table, tasks.iter().map(Task::capacity).sum())?;
+    let (mut loss_sum, mut loss_count) = (0.0, 0.0);
+    let mut before = f32::NEG_INFINITY;
+    while tasks.iter().any(|task| task.progress() < 1.0) {
+        watch.check()?;
+        let progress = (tasks.iter().map(Task::progress).sum::<f64>() / tasks.len() as f64) as f32;
+        watch.report(progress);
+        // Looking a round ahead makes sure that the last one is measured, however few there are.
+        let measured = progress + 2.0 * (progress - before) >= 1.0 - MEASURED_SHARE;
+        if progress < 1.0 - MEASURED_SHARE && measured {
+            (loss_sum, loss_count) = (0.0, 0.0);
+        }
+        before = progress;
+
+        let frozen = &*table;
+        tasks.par_iter_mut().zip(&mut batches).with_max_len(1).for_each(|(task, batch)| {
+            batch.rows.clear();
+            batch.loss = measured.then_some((0.0, 0.0));
+            if task.progress() < 1.0 && !watch.is_cancelled() {
+                task.compute(frozen, batch);
+            }
+        });
+        for (sum, count) in batches.iter().filter_map(|batch| batch.loss) {
+            loss_sum += sum;
+            loss_count += count;
+        }
+        adagrad.apply(table, &batches, progress);
+    }
+    table.check_finite(watch)?;
+    Ok(if loss_count > 0.0 { loss_sum / loss_count } else { 0.0 })
+}
