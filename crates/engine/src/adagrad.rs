@@ -3,14 +3,13 @@
 //! Adding a row's gradients before the step bounds that step by the rate, however often a hub
 //! appears in the round. Plain SGD on such sums diverges.
 
-use rayon::prelude::*;
-
 use crate::Result;
 use crate::graph::NO_NODE;
 use crate::matrix::{BLOCK, Matrix};
 use crate::memory::{prefetch, zeroed};
 use crate::rounds::Gradients;
 use crate::simd::{self, vectorized};
+use crate::team::Team;
 
 #[derive(Clone, Copy)]
 pub struct Optimiser<'a> {
@@ -81,7 +80,7 @@ fn owner_of(row: u32, owners: usize) -> usize {
 
 impl<'a> Adagrad<'a> {
     /// `capacity` is the most gradients in one round.
-    pub fn new(optimiser: Optimiser<'a>, table: &Matrix, capacity: usize) -> Result<Self> {
+    pub fn new(optimiser: Optimiser<'a>, table: &Matrix, capacity: usize, threads: usize) -> Result<Self> {
         let owner = |_| Owner {
             places: vec![NO_NODE; (2 * capacity).next_power_of_two()],
             chains: Vec::new(),
@@ -89,18 +88,19 @@ impl<'a> Adagrad<'a> {
             owned: Vec::new(),
             sum: vec![0.0; table.width()],
         };
-        let owners = (0..rayon::current_num_threads().min(capacity.div_ceil(256))).map(owner).collect();
+        let owners = (0..threads).map(owner).collect();
         Ok(Self { optimiser, accumulators: zeroed(table.rows() + BLOCK)?, owners })
     }
 
-    pub fn apply(&mut self, table: &mut Matrix, batches: &[Gradients], progress: f32) {
+    pub fn apply(&mut self, team: &mut Team, table: &mut Matrix, batches: &[&Gradients], progress: f32) {
         let Optimiser { rate, damping, trainable, unit_rows } = self.optimiser;
         let rate = rate * (1.0 - progress);
         let (rows, dim, width, owners) = (table.rows(), table.dim(), table.width(), self.owners.len());
         let values = Shared(table.values_mut().as_mut_ptr());
         let aligned = self.accumulators.as_ptr().align_offset(BLOCK * size_of::<f32>());
         let accumulators = Shared(self.accumulators[aligned..][..rows].as_mut_ptr());
-        self.owners.par_iter_mut().enumerate().with_max_len(1).for_each(|(index, owner)| {
+        let per_coordinate = 1.0 / dim as f32;
+        team.for_each(&mut self.owners, |_, index, owner| {
             owner.collect(batches, |row| (row as usize) < rows && owner_of(row, owners) == index, trainable);
             let Owner { chains, links, sum, .. } = owner;
             let gradient_at = |link: Link| batches[link.batch as usize].values.row(link.entry as usize);
@@ -113,11 +113,15 @@ impl<'a> Adagrad<'a> {
                     prefetch(row);
                     prefetch(accumulator);
                     prefetch(gradient_at(links[later.first as usize]));
+                    if later.last != later.first {
+                        prefetch(gradient_at(links[later.last as usize]));
+                    }
                 }
                 let mut link = links[chain.first as usize];
                 let mut gradient = gradient_at(link);
                 if link.next != NO_NODE {
-                    sum.copy_from_slice(gradient);
+                    link = links[link.next as usize];
+                    sum.iter_mut().zip(gradient).zip(gradient_at(link)).for_each(|((sum, first), second)| *sum = first + second);
                     while link.next != NO_NODE {
                         link = links[link.next as usize];
                         simd::add_scaled(sum, 1.0, gradient_at(link));
@@ -125,7 +129,7 @@ impl<'a> Adagrad<'a> {
                     gradient = sum;
                 }
                 let (row, accumulator) = state(chain.row);
-                accumulator[0] += simd::squared_length(simd, gradient) / dim as f32;
+                accumulator[0] += simd::squared_length(simd, gradient) * per_coordinate;
                 simd::add_scaled(row, -rate / (accumulator[0] + damping).sqrt(), gradient);
                 if (chain.row as usize) < unit_rows {
                     simd::normalize(row);
@@ -137,7 +141,7 @@ impl<'a> Adagrad<'a> {
 
 impl Owner {
     /// Chains the gradients of each row that is this owner's and may move, in task order.
-    fn collect(&mut self, batches: &[Gradients], owns: impl Fn(u32) -> bool, trainable: Option<&[bool]>) {
+    fn collect(&mut self, batches: &[&Gradients], owns: impl Fn(u32) -> bool, trainable: Option<&[bool]>) {
         self.places.fill(NO_NODE);
         self.chains.clear();
         self.links.clear();

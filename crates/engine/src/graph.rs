@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::memory::zeroed;
+use crate::memory::{prefetch_item, zeroed};
 use crate::sort::sort_by_key;
 use crate::{Error, Result, Watch};
 
@@ -146,6 +146,12 @@ impl Graph {
     pub fn arcs_of(&self, node: u32) -> Range<usize> {
         let bounds = &self.offsets[node as usize..node as usize + 2];
         bounds[0] as usize..bounds[1] as usize
+    }
+
+    /// Starts loading the bounds of a node's list.
+    #[inline(always)]
+    pub fn prefetch(&self, node: u32) {
+        prefetch_item(&self.offsets, node as usize);
     }
 
     #[inline(always)]

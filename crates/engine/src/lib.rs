@@ -9,6 +9,7 @@ mod rounds;
 pub mod simd;
 pub mod skipgram;
 pub mod sort;
+mod team;
 pub mod walk;
 mod watch;
 

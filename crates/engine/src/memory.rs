@@ -24,15 +24,24 @@ fn prefer_huge_pages<T>(values: &[T]) {
     }
 }
 
-/// Asks for the cache lines of `values` ahead of their use.
+/// Asks for the cache line of `values[index]` ahead of its use. Any index is harmless.
 #[inline(always)]
-pub fn prefetch<T>(values: &[T]) {
+pub fn prefetch_item<T>(values: &[T], index: usize) {
+    let _address = values.as_ptr().wrapping_add(index).cast::<i8>();
     #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of_val(values)).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: the address is inside `values`, and SSE is part of x86-64.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().cast::<i8>().add(offset)) };
+    // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = values;
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
+    }
+}
+
+/// Asks for every cache line of a row.
+#[inline(always)]
+pub fn prefetch(row: &[f32]) {
+    (0..row.len().div_ceil(16)).for_each(|line| prefetch_item(row, line * 16));
 }

@@ -4,10 +4,11 @@
 //! row's gradients are added in task order, and the row takes one step. Threads only decide who
 //! does a piece of work, never what it is.
 
-use rayon::prelude::*;
+use std::sync::Mutex;
 
 use crate::adagrad::{Adagrad, Optimiser};
 use crate::matrix::Matrix;
+use crate::team::{team_size, with_team};
 use crate::{Result, Watch};
 
 /// The loss is measured over this last share of the training.
@@ -38,11 +39,16 @@ impl Gradients {
 
 /// A fixed share of the training data, taken one batch a round.
 pub trait Task: Send + Sync {
+    /// Space that one thread reuses for every task. It carries nothing between batches.
+    type Scratch: Send;
+
+    fn scratch(&self) -> Result<Self::Scratch>;
+
     /// The most gradient rows in one batch.
     fn capacity(&self) -> usize;
 
     /// Writes the next batch's gradients to `out`, whose `rows` start empty.
-    fn compute(&mut self, table: &Matrix, out: &mut Gradients);
+    fn compute(&mut self, scratch: &mut Self::Scratch, table: &Matrix, out: &mut Gradients);
 
     /// The share of this task that is done: 1 exactly when nothing is left.
     fn progress(&self) -> f64;
@@ -54,37 +60,49 @@ pub fn share(count: u64, part: usize, parts: usize) -> std::ops::Range<u64> {
     bound(part)..bound(part + 1)
 }
 
-/// Runs the tasks to their end, and returns the mean loss of the last rounds.
-pub fn train<T: Task>(table: &mut Matrix, mut tasks: Vec<T>, optimiser: Optimiser, watch: &Watch) -> Result<f64> {
-    let mut batches = tasks.iter().map(|task| Gradients::new(task.capacity(), table.dim())).collect::<Result<Vec<_>>>()?;
-    let mut adagrad = Adagrad::new(optimiser, table, tasks.iter().map(Task::capacity).sum())?;
+#[repr(align(128))]
+struct Slot<T> {
+    task: T,
+    batch: Gradients,
+    progress: f64,
+}
+
+/// Runs the tasks, at most 64, to their end, and returns the mean loss of the last rounds.
+pub fn train<T: Task>(table: &mut Matrix, tasks: Vec<T>, optimiser: Optimiser, watch: &Watch) -> Result<f64> {
+    let threads = team_size(tasks.len());
+    let scratches = (0..threads).map(|_| tasks[0].scratch().map(Mutex::new)).collect::<Result<Vec<_>>>()?;
+    let mut adagrad = Adagrad::new(optimiser, table, tasks.iter().map(Task::capacity).sum(), threads)?;
+    let slot = |task: T| Ok(Slot { batch: Gradients::new(task.capacity(), table.dim())?, progress: task.progress(), task });
+    let mut slots = tasks.into_iter().map(slot).collect::<Result<Vec<_>>>()?;
+
     let (mut loss_sum, mut loss_count) = (0.0, 0.0);
     let mut before = f32::NEG_INFINITY;
-    while tasks.iter().any(|task| task.progress() < 1.0) {
-        watch.check()?;
-        let progress = (tasks.iter().map(Task::progress).sum::<f64>() / tasks.len() as f64) as f32;
-        watch.report(progress);
-        // Looking a round ahead makes sure that the last one is measured, however few there are.
-        let measured = progress + 2.0 * (progress - before) >= 1.0 - MEASURED_SHARE;
-        if progress < 1.0 - MEASURED_SHARE && measured {
-            (loss_sum, loss_count) = (0.0, 0.0);
-        }
-        before = progress;
-
-        let frozen = &*table;
-        tasks.par_iter_mut().zip(&mut batches).with_max_len(1).for_each(|(task, batch)| {
-            batch.rows.clear();
-            batch.loss = measured.then_some((0.0, 0.0));
-            if task.progress() < 1.0 && !watch.is_cancelled() {
-                task.compute(frozen, batch);
+    with_team(threads, |team| {
+        while slots.iter().any(|slot| slot.progress < 1.0) && !watch.is_cancelled() {
+            let progress = (slots.iter().map(|slot| slot.progress).sum::<f64>() / slots.len() as f64) as f32;
+            watch.report(progress);
+            // Looking ahead makes sure that the last round is measured, however few there are.
+            let measured = progress + 2.0 * (progress - before) >= 1.0 - MEASURED_SHARE;
+            if measured && progress < 1.0 - MEASURED_SHARE {
+                (loss_sum, loss_count) = (0.0, 0.0);
             }
-        });
-        for (sum, count) in batches.iter().filter_map(|batch| batch.loss) {
-            loss_sum += sum;
-            loss_count += count;
+            before = progress;
+
+            team.for_each(&mut slots, |thread, _, Slot { task, batch, progress }| {
+                batch.rows.clear();
+                batch.loss = measured.then_some((0.0, 0.0));
+                if *progress < 1.0 && !watch.is_cancelled() {
+                    task.compute(&mut scratches[thread].lock().expect("a panic ends the training"), table, batch);
+                    *progress = task.progress();
+                }
+            });
+            for (sum, count) in slots.iter().filter_map(|slot| slot.batch.loss) {
+                loss_sum += sum;
+                loss_count += count;
+            }
+            adagrad.apply(team, table, &slots.iter().map(|slot| &slot.batch).collect::<Vec<_>>(), progress);
         }
-        adagrad.apply(table, &batches, progress);
-    }
+    });
     table.check_finite(watch)?;
     Ok(if loss_count > 0.0 { loss_sum / loss_count } else { 0.0 })
 }

@@ -1,0 +1,31 @@
+#![doc = include_str!("../README.md")]
+
+mod checked_file;
+mod error;
+mod export;
+mod identity;
+mod key_collector;
+mod keys;
+mod manifest;
+mod model;
+mod names;
+mod publish;
+mod read;
+mod store;
+mod write;
+
+pub use error::{Cancelled, Error, Result, never_cancelled};
+pub use export::ExportFormat;
+pub use identity::{Identity, InputDigest, ModelId};
+pub use key_collector::KeyCollector;
+pub use keys::{Key, KeyType, Keys};
+pub use manifest::{FORMAT_VERSION, FileSum, Manifest, Part};
+pub use model::{EdgeRows, Model};
+pub use names::check_name;
+pub use publish::{Draft, Links};
+pub use read::VectorFile;
+pub use store::Store;
+pub use write::Vectors;
+
+#[cfg(target_endian = "big")]
+compile_error!("model ids hash numbers as they lie in memory, which must be little-endian");

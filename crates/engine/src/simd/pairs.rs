@@ -135,10 +135,10 @@ pub fn dot(left: &[f32], right: &[f32]) -> f32 {
 }
 
 /// The dot products of some rows with each other, in tiles of eight: `corners[t] = (i, j)` puts the
-/// product of rows `i + m` and `j + n`, for `m < 4` and `n < 2`, in `out[t][2 * m + n]`.
+/// product of rows `i + m` and `j + n`, for `m < 4` and `n < 2`, in `out[t][4 * n + m]`.
 pub fn upper_dots(rows: View, corners: &[(usize, usize)], out: &mut [[f32; LANES]]) {
     vectorized!(|simd| for (&(i, j), out) in corners.iter().zip(out) {
-        *out = totals(simd, tile::<_, 4, 2>(simd, Pairing::Product, rows_from(rows, i), rows_from(rows, j)));
+        *out = totals(simd, tile::<_, 2, 4>(simd, Pairing::Product, rows_from(rows, j), rows_from(rows, i)));
     });
 }
 

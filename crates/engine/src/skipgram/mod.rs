@@ -28,6 +28,13 @@ pub struct Options {
     pub learning_rate: f32,
 }
 
+impl Options {
+    /// The tokens that are within one window of each other.
+    fn run(&self) -> usize {
+        self.walk.length.min(self.window + 1)
+    }
+}
+
 fn task_count(nodes: usize) -> usize {
     (nodes / knob("PER", 1024.0) as usize).next_power_of_two().clamp(2, 64)
 }
@@ -37,9 +44,8 @@ pub fn train(edges: &Edges, options: &Options, watch: &Watch) -> Result<Trained>
     let starts = Random::new(options.walk.seed, Purpose::Order, 0).permutation(edges.nodes);
     let plan = WalkPlan { starts, options: WalkOptions { walks: options.walk.walks * options.epochs, ..options.walk } };
     let mut vectors = Matrix::random(edges.nodes, options.dim, knob("INIT", 0.5) / (options.dim as f32).sqrt(), options.walk.seed, watch)?;
-    let keep = corpus::keep_chances(edges);
     let count = task_count(edges.nodes);
-    let tasks = (0..count).map(|task| TileTask::new(Corpus::new(&walker, &plan, &keep, task, count), options)).collect::<Result<_>>()?;
+    let tasks = (0..count).map(|task| TileTask::new(Corpus::new(&walker, &plan, task, count), options)).collect();
     let optimiser = Optimiser { rate: options.learning_rate, damping: knob("DAMP", 1.0), trainable: None, unit_rows: 0 };
     let loss = rounds::train(&mut vectors, tasks, optimiser, watch)?;
     Ok(Trained { vectors, loss })

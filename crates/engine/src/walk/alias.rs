@@ -1,7 +1,7 @@
 //! Walker's alias method: a weighted step in constant time.
 
 use crate::graph::Graph;
-use crate::memory::zeroed;
+use crate::memory::{prefetch_item, zeroed};
 use crate::{Result, Watch};
 
 /// For each arc: a threshold, the node to take below it, and the node to take otherwise.
@@ -31,6 +31,11 @@ impl AliasTables {
             heavy.clear();
         }
         Ok(Self(entries))
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, arc: usize) {
+        prefetch_item(&self.0, arc);
     }
 
     #[inline(always)]

@@ -51,11 +51,9 @@ impl Bias {
         let mut pending = [0; LANES];
         let mut count = 0;
         let mut excess = [0.0; LANES];
-        for lane in (0..LANES).filter(|&lane| current[lane] != NO_NODE) {
-            if previous[lane] == NO_NODE || graph.degree(current[lane]) == 0 {
-                lanes.node[lane] = walker.neighbour(current[lane], &mut lanes.random[lane]);
-                continue;
-            }
+        walker.propose(0..LANES, &current, lanes);
+        // A walk's first step has no bias, and a dead end has no step.
+        for lane in (0..LANES).filter(|&lane| previous[lane] != NO_NODE && lanes.node[lane] != NO_NODE) {
             if self.back > 1.0 {
                 excess[lane] = (self.back - 1.0) * self.chance_back(graph, previous[lane], current[lane]);
             }
@@ -66,10 +64,7 @@ impl Bias {
         let mut buckets = [0; LANES];
         let mut tries = 0;
         while count > 0 {
-            // Three short loops without unpredictable branches keep many loads in flight.
-            for &lane in &pending[..count] {
-                lanes.node[lane] = walker.neighbour(current[lane], &mut lanes.random[lane]);
-            }
+            // Short loops without unpredictable branches keep many loads in flight.
             if let Some(sets) = &self.neighbour_sets {
                 for &lane in &pending[..count] {
                     buckets[lane] = sets.locate(graph, previous[lane], lanes.node[lane]);
@@ -92,6 +87,7 @@ impl Bias {
                 pending[count] = lane;
                 count += usize::from(rejected);
             }
+            walker.propose(pending[..count].iter().copied(), &current, lanes);
         }
     }
 

@@ -12,6 +12,7 @@ use bias::Bias;
 pub use plan::{WalkOptions, WalkPlan};
 
 use crate::graph::{Edges, Graph, NO_NODE};
+use crate::memory::prefetch_item;
 use crate::random::Random;
 use crate::{Result, Watch};
 
@@ -71,24 +72,35 @@ impl Walker {
         if let Some(bias) = &self.bias {
             return bias.step(self, lanes);
         }
-        for (node, random) in lanes.node.iter_mut().zip(&mut lanes.random) {
-            if *node != NO_NODE {
-                *node = self.neighbour(*node, random);
-            }
-        }
+        let current = lanes.node;
+        self.propose(0..LANES, &current, lanes);
     }
 
-    /// A first-order step.
+    /// Sets each of the `chosen` lanes to a first-order step from `current`. Every arc is asked for
+    /// before any is read, so that the cache misses overlap.
     #[inline(always)]
-    fn neighbour(&self, node: u32, random: &mut Random) -> u32 {
-        let arcs = self.graph.arcs_of(node);
-        if arcs.is_empty() {
-            return NO_NODE;
+    fn propose(&self, chosen: impl Iterator<Item = usize> + Clone, current: &[u32; LANES], lanes: &mut Lanes) {
+        const NO_ARC: usize = usize::MAX;
+        let targets = self.graph.targets();
+        let mut draws = [(NO_ARC, 0); LANES];
+        for lane in chosen.clone().filter(|&lane| current[lane] != NO_NODE) {
+            let arcs = self.graph.arcs_of(current[lane]);
+            if !arcs.is_empty() {
+                let (offset, coin) = lanes.random[lane].below_with_coin(arcs.len());
+                draws[lane] = (arcs.start + offset, coin);
+                match &self.alias {
+                    Some(alias) => alias.prefetch(arcs.start + offset),
+                    None => prefetch_item(targets, arcs.start + offset),
+                }
+            }
         }
-        let (offset, coin) = random.below_with_coin(arcs.len());
-        match &self.alias {
-            Some(alias) => alias.pick(arcs.start + offset, coin),
-            None => self.graph.targets()[arcs.start + offset],
+        for lane in chosen {
+            lanes.node[lane] = match (draws[lane], &self.alias) {
+                ((NO_ARC, _), _) => NO_NODE,
+                ((arc, coin), Some(alias)) => alias.pick(arc, coin),
+                ((arc, _), None) => targets[arc],
+            };
+            self.graph.prefetch(lanes.node[lane]);
         }
     }
 }

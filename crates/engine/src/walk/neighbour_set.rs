@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::graph::Graph;
-use crate::memory::{prefetch, zeroed};
+use crate::memory::{prefetch_item, zeroed};
 use crate::{Result, Watch};
 
 const SLOTS: usize = 8;
@@ -50,7 +50,7 @@ impl NeighbourSets {
     #[inline(always)]
     pub fn locate(&self, graph: &Graph, from: u32, to: u32) -> usize {
         let bucket = home(&buckets_of(graph, from), to);
-        prefetch(&self.0[bucket]);
+        prefetch_item(&self.0, bucket);
         bucket
     }
 
