@@ -45,3 +45,15 @@ pub fn prefetch_item<T>(values: &[T], index: usize) {
 pub fn prefetch(row: &[f32]) {
     (0..row.len().div_ceil(16)).for_each(|line| prefetch_item(row, line * 16));
 }
+
+/// As [`prefetch`], but also takes the lines away from other cores.
+#[inline(always)]
+pub fn prefetch_to_write(row: &[f32]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in row.chunks(16) {
+        // SAFETY: a prefetch never faults, and x86-64 CPUs without this one take it as a no-op.
+        unsafe { std::arch::asm!("prefetchw [{}]", in(reg) line.as_ptr(), options(nostack, readonly, preserves_flags)) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    prefetch(row);
+}

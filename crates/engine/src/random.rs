@@ -69,3 +69,20 @@ impl Random {
         order
     }
 }
+
+/// Draws positions in proportion to their weights.
+pub struct RunningTotal(Vec<f64>);
+
+impl RunningTotal {
+    pub fn new(weights: impl Iterator<Item = f64>) -> Self {
+        let mut totals: Vec<f64> = weights.collect();
+        (1..totals.len()).for_each(|at| totals[at] += totals[at - 1]);
+        Self(totals)
+    }
+
+    pub fn draw(&self, random: &mut Random) -> usize {
+        let (total, before) = self.0.split_last().expect("there is a weight");
+        let dart = random.unit() * total;
+        before.partition_point(|&sum| sum <= dart)
+    }
+}

@@ -21,11 +21,13 @@ pub struct Gradients {
     pub values: Matrix,
     /// Present when the task is to add its loss, and the count of what that is the loss of.
     pub loss: Option<(f64, f64)>,
+    /// The thread that computed them.
+    pub thread: usize,
 }
 
 impl Gradients {
     pub fn new(capacity: usize, dim: usize) -> Result<Self> {
-        Ok(Self { rows: Vec::with_capacity(capacity), values: Matrix::zeros(capacity, dim)?, loss: None })
+        Ok(Self { rows: Vec::with_capacity(capacity), values: Matrix::zeros(capacity, dim)?, loss: None, thread: 0 })
     }
 
     pub fn add_loss(&mut self, measure: impl FnOnce() -> (f64, f64)) {
@@ -54,6 +56,12 @@ pub trait Task: Send + Sync {
     fn progress(&self) -> f64;
 }
 
+/// The memory of training a table, the table included, with `capacity` gradients in a round.
+pub fn bytes(rows: usize, dim: usize, capacity: usize) -> u64 {
+    // A thread's scratch is about as large as a task's gradients.
+    Matrix::bytes(rows, dim) + 4 * rows as u64 + 2 * Matrix::bytes(capacity, dim)
+}
+
 /// Part `part` of `0..count` cut into `parts` nearly equal ranges.
 pub fn share(count: u64, part: usize, parts: usize) -> std::ops::Range<u64> {
     let bound = |part: usize| (u128::from(count) * part as u128 / parts as u128) as u64;
@@ -69,9 +77,12 @@ struct Slot<T> {
 
 /// Runs the tasks, at most 64, to their end, and returns the mean loss of the last rounds.
 pub fn train<T: Task>(table: &mut Matrix, tasks: Vec<T>, optimiser: Optimiser, watch: &Watch) -> Result<f64> {
+    if tasks.is_empty() {
+        return Ok(0.0);
+    }
     let threads = team_size(tasks.len());
     let scratches = (0..threads).map(|_| tasks[0].scratch().map(Mutex::new)).collect::<Result<Vec<_>>>()?;
-    let mut adagrad = Adagrad::new(optimiser, table, tasks.iter().map(Task::capacity).sum(), threads)?;
+    let mut adagrad = Adagrad::new(optimiser, table, threads)?;
     let slot = |task: T| Ok(Slot { batch: Gradients::new(task.capacity(), table.dim())?, progress: task.progress(), task });
     let mut slots = tasks.into_iter().map(slot).collect::<Result<Vec<_>>>()?;
 
@@ -90,6 +101,7 @@ pub fn train<T: Task>(table: &mut Matrix, tasks: Vec<T>, optimiser: Optimiser, w
 
             team.for_each(&mut slots, |thread, _, Slot { task, batch, progress }| {
                 batch.rows.clear();
+                batch.thread = thread;
                 batch.loss = measured.then_some((0.0, 0.0));
                 if *progress < 1.0 && !watch.is_cancelled() {
                     task.compute(&mut scratches[thread].lock().expect("a panic ends the training"), table, batch);

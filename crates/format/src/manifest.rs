@@ -54,6 +54,8 @@ pub struct Manifest {
     pub id: ModelId,
     #[serde(flatten)]
     pub identity: Identity,
+    /// The first model in its chain of bases, or itself. Models of one space can be compared.
+    pub space: ModelId,
     pub dim: usize,
     /// The rows of `embeddings.parquet`.
     pub keys: usize,

@@ -31,6 +31,8 @@ pub enum Links<'a> {
 /// A model to be published. [`Manifest`] explains the fields.
 pub struct Draft<'a> {
     pub identity: Identity,
+    /// The base's space, if there is a base.
+    pub space: Option<ModelId>,
     pub embeddings: Vectors<'a>,
     pub links: Links<'a>,
     pub prefixes: BTreeMap<String, KeyType>,
@@ -207,6 +209,7 @@ fn write_model(draft: Draft, folder: &Path, cancelled: Cancelled) -> Result<Mode
     let manifest = Manifest {
         format_version: FORMAT_VERSION,
         id: draft.identity.id(),
+        space: draft.space.unwrap_or_else(|| draft.identity.id()),
         identity: draft.identity,
         dim: draft.embeddings.dim,
         keys: draft.embeddings.keys.len(),

@@ -6,6 +6,7 @@
 
 mod combine;
 pub mod math;
+mod pair_gradient;
 mod pairs;
 
 use std::sync::OnceLock;
@@ -13,6 +14,8 @@ use std::sync::OnceLock;
 use fearless_simd::Level;
 
 pub use combine::{Weights, add_combinations, set_combinations};
+pub use pair_gradient::add_pair_gradient;
+pub(crate) use pairs::for_pairing;
 pub use pairs::{Pairing, dot, pair_sum, pair_sums, squared_length, upper_dots};
 
 /// The best instruction set of this CPU, or the lower one that `WALKVEC_SIMD` names.

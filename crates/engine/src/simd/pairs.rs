@@ -18,6 +18,28 @@ pub enum Pairing {
     Modulus,
 }
 
+impl Pairing {
+    /// The sum as a score, which is better when higher: the product, or minus the distance.
+    #[inline(always)]
+    pub fn score(self, sum: f32) -> f32 {
+        match self {
+            Self::Product => sum + 0.0,
+            Self::SquaredDifference => 0.0 - sum.sqrt(),
+            Self::AbsoluteDifference | Self::Modulus => 0.0 - sum,
+        }
+    }
+
+    /// The slope of [`Self::score`] in the sum, where the score is `score`.
+    #[inline(always)]
+    pub fn score_slope(self, score: f32) -> f32 {
+        match self {
+            Self::Product => 1.0,
+            Self::SquaredDifference => 0.5 / score.min(-1e-6),
+            Self::AbsoluteDifference | Self::Modulus => -1.0,
+        }
+    }
+}
+
 /// Runs `$body` with `$pairing` as a constant, so that each gets a loop of its own.
 macro_rules! for_pairing {
     (|$simd:ident, $pairing:ident| $body:expr) => {
@@ -25,12 +47,13 @@ macro_rules! for_pairing {
     };
     ($simd:ident, $pairing:ident, $body:expr, $($variant:ident)*) => {
         match $pairing {
-            $(Pairing::$variant => vectorized!(|$simd| {
+            $(Pairing::$variant => $crate::simd::vectorized!(|$simd| {
  let $pairing = Pairing::$variant;
  $body }),)*
         }
     };
 }
+pub(crate) use for_pairing;
 
 /// The lanes of the sums of `M` rows against `N` rows, with `M * N <= 8`.
 #[inline(always)]
@@ -38,6 +61,9 @@ fn tile<S: Simd, const M: usize, const N: usize>(simd: S, pairing: Pairing, left
     let blocks = left[0].len() / BLOCK;
     let left = left.map(#[inline(always)] |row| &row.as_chunks::<BLOCK>().0[..blocks]);
     let right = right.map(#[inline(always)] |row| &row.as_chunks::<BLOCK>().0[..blocks]);
+    // Adding by a multiply-add with 1 gives the same bits, and shares the work among more of the
+    // CPU's units. The compiler would undo that if it knew the 1.
+    let one = f32x8::splat(simd, if pairing == Pairing::AbsoluteDifference { std::hint::black_box(1.0) } else { 1.0 });
     let mut sums = [f32x8::splat(simd, 0.0); LANES];
     for block in 0..blocks {
         let halves = if pairing == Pairing::Modulus { 1 } else { 2 };
@@ -50,7 +76,7 @@ fn tile<S: Simd, const M: usize, const N: usize>(simd: S, pairing: Pairing, left
                     let sum = sums[m * N + n];
                     sums[m * N + n] = match pairing {
                         Pairing::Product => x.mul_add_precise(y, sum),
-                        Pairing::AbsoluteDifference => sum + (x - y).abs(),
+                        Pairing::AbsoluteDifference => (x - y).abs().mul_add(one, sum),
                         Pairing::SquaredDifference => (x - y).mul_add_precise(x - y, sum),
                         Pairing::Modulus => {
                             let imaginary = f32x8::from_slice(simd, &a[LANES..]) - f32x8::from_slice(simd, &b[LANES..]);
@@ -99,9 +125,11 @@ fn rows_from<const N: usize>(view: View<'_>, first: usize) -> [&[f32]; N] {
 #[inline(always)]
 fn all_tiles<S: Simd, const M: usize, const N: usize>(simd: S, pairing: Pairing, left: View, right: View, out: &mut [f32]) {
     let columns = right.rows();
-    for top in (0..left.rows()).step_by(M) {
+    // A band of the right rows stays in the first-level cache while every left row passes it.
+    let band = if M == 1 { columns.max(1) } else { (4096 / right.width()).max(1).next_multiple_of(N) };
+    for (start, top) in (0..columns).step_by(band).flat_map(|start| (0..left.rows()).step_by(M).map(move |top| (start, top))) {
         let left_rows = rows_from::<M>(left, top);
-        for first in (0..columns).step_by(N) {
+        for first in (start..columns.min(start + band)).step_by(N) {
             let sums = totals(simd, tile::<S, M, N>(simd, pairing, left_rows, rows_from(right, first)));
             for m in 0..M.min(left.rows() - top) {
                 let target = &mut out[(top + m) * columns + first..];

@@ -5,7 +5,7 @@
 //! across the runs, at one position, are the negatives: they come from unrelated walks, so they are
 //! drawn as walks visit nodes, by degree, and their rows are in the cache already.
 
-use super::Options;
+use super::{DECAY, Options};
 use super::clique::{Clique, Force};
 use super::corpus::{Corpus, GAP, TRACKS, Token};
 use crate::graph::NO_NODE;
@@ -13,12 +13,11 @@ use crate::matrix::Matrix;
 use crate::memory::prefetch;
 use crate::rounds::{Gradients, Task};
 use crate::simd::{add_combinations, set_combinations};
-use crate::{Result, knob};
+use crate::Result;
 
 pub struct Tile {
     run: usize,
     negatives: f32,
-    decay: f32,
     rows: Matrix,
     pull: Clique,
     push: Clique,
@@ -31,11 +30,10 @@ fn pairs_among(count: usize) -> usize {
 impl Tile {
     pub fn new(options: &Options) -> Result<Self> {
         let run = options.run();
-        let shift = libm::logf(options.negatives as f32) + knob("SHIFT", 0.0);
+        let shift = options.shift();
         Ok(Self {
             run,
             negatives: options.negatives as f32,
-            decay: knob("DECAY", 0.0),
             rows: Matrix::zeros(TRACKS * run, options.dim)?,
             pull: Clique::new(run, Force::Pull, shift),
             push: Clique::new(TRACKS, Force::Push, shift),
@@ -46,6 +44,8 @@ impl Tile {
         let (run, width) = (self.run, table.width());
         out.rows.extend(tokens.iter().map(|token| token.node));
 
+        // A token's positives count for 1 together, so that no setting depends on the window.
+        let pair_weight = 1.0 / (run - 1) as f32;
         let mut positives = 0;
         for (track, members) in tokens.chunks_exact(run).enumerate() {
             for at in track * run..(track + 1) * run {
@@ -59,7 +59,7 @@ impl Tile {
                 }
             }
             let rows = self.rows.every(track * run, 1, run);
-            self.pull.measure(rows, 1.0, self.decay);
+            self.pull.measure(rows, pair_weight, DECAY);
             let mut first = 0;
             for walk in members.chunk_by(|a, b| a.walk == b.walk).filter(|walk| walk[0].node != NO_NODE) {
                 positives += pairs_among(walk.len());
@@ -76,7 +76,7 @@ impl Tile {
         let weight = self.negatives * positives as f32 / negatives.max(1) as f32;
         for step in 0..run {
             let rows = self.rows.every(step, run, TRACKS);
-            self.push.measure(rows, weight, 0.0);
+            self.push.measure(rows, weight * pair_weight, 0.0);
             add_combinations(self.push.slopes(), rows, &mut out.values.values_mut()[step * width..], run * width);
             out.add_loss(|| (f64::from(weight) * self.push.loss(|i, j| present(i, step) && present(j, step)), 0.0));
         }

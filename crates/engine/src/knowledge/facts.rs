@@ -1,0 +1,59 @@
+//! The known answers to each question about a knowledge graph.
+
+use super::{Side, Triple};
+use crate::memory::{prefetch_item, zeroed};
+use crate::sort::sort_by_key;
+use crate::{Result, Watch};
+
+/// For one side: each anchor's `[relation, answer]` pairs, in order.
+struct Answers {
+    offsets: Vec<u32>,
+    pairs: Vec<[u32; 2]>,
+}
+
+pub struct Facts([Answers; 2]);
+
+impl Facts {
+    /// The triples may repeat, and be in any order.
+    pub fn new(entities: usize, triples: &[Triple], watch: &Watch) -> Result<Self> {
+        let index = |side: Side| -> Result<Answers> {
+            let mut oriented = side.oriented(triples);
+            sort_by_key(&mut oriented, |&[anchor, relation, answer]| (crate::graph::pack([anchor, relation]), answer), watch)?;
+            oriented.dedup();
+            let mut offsets: Vec<u32> = zeroed(entities + 1)?;
+            oriented.iter().for_each(|fact| offsets[fact[0] as usize + 1] += 1);
+            (0..entities).for_each(|entity| offsets[entity + 1] += offsets[entity]);
+            let mut pairs: Vec<[u32; 2]> = zeroed(oriented.len())?;
+            pairs.iter_mut().zip(oriented).for_each(|(pair, [_, relation, answer])| *pair = [relation, answer]);
+            Ok(Answers { offsets, pairs })
+        };
+        Ok(Self([index(Side::Tail)?, index(Side::Head)?]))
+    }
+
+    /// The most memory that making the index takes.
+    pub fn bytes(entities: usize, triples: usize) -> u64 {
+        8 * entities as u64 + 28 * triples as u64
+    }
+
+    /// The `[relation, answer]` pairs of one question, by ascending answer.
+    #[inline]
+    pub fn answers(&self, side: Side, anchor: u32, relation: u32) -> &[[u32; 2]] {
+        let Answers { offsets, pairs } = &self.0[side as usize];
+        let pairs = &pairs[offsets[anchor as usize] as usize..offsets[anchor as usize + 1] as usize];
+        &pairs[pairs.partition_point(|pair| pair[0] < relation)..pairs.partition_point(|pair| pair[0] <= relation)]
+    }
+
+    /// Starts loading the places where [`Self::answers`] will look first for a triple's two questions.
+    #[inline]
+    pub fn prefetch(&self, triple: Triple) {
+        for (Answers { offsets, pairs }, side) in self.0.iter().zip(Side::BOTH) {
+            let anchor = side.orient(triple)[0] as usize;
+            let (first, count) = (offsets[anchor] as usize, (offsets[anchor + 1] - offsets[anchor]) as usize);
+            (0..8).for_each(|eighth| prefetch_item(pairs, first + count * eighth / 8));
+        }
+    }
+
+    pub fn contains(&self, [head, relation, tail]: Triple) -> bool {
+        self.answers(Side::Tail, head, relation).binary_search(&[relation, tail]).is_ok()
+    }
+}

@@ -1,0 +1,86 @@
+//! One call of a SQL function, as the function's body sees it.
+
+use std::sync::Arc;
+
+use rusqlite::types::ValueRef;
+use walkvec_format::Key;
+
+use crate::error::{Result, error};
+use crate::job::{Job, Limits};
+use crate::model::Model;
+use crate::options::Options;
+use crate::scope::Scope;
+use crate::session::Session;
+use crate::sqlite::Function;
+use crate::value::{describe, key_of};
+
+pub struct Call<'a> {
+    pub function: &'static Function,
+    pub session: &'a Session,
+    pub scope: &'a dyn Fn() -> Result<Arc<Scope>>,
+    pub arguments: &'a [ValueRef<'a>],
+    /// The value that the statement compares the first column with, if the planner passed one.
+    pub wanted_key: Option<ValueRef<'a>>,
+}
+
+impl<'a> Call<'a> {
+    fn wrong(&self, at: usize, wanted: &str) -> crate::error::Error {
+        error!("the argument `{}` must be {wanted}, not {}", self.function.arguments[at], describe(self.arguments[at]))
+    }
+
+    pub fn text(&self, at: usize) -> Result<&'a str> {
+        self.arguments[at].as_str().map_err(|_| self.wrong(at, "text"))
+    }
+
+    pub fn number(&self, at: usize) -> Result<f64> {
+        match self.arguments[at] {
+            ValueRef::Integer(integer) => Ok(integer as f64),
+            ValueRef::Real(real) if real.is_finite() => Ok(real),
+            _ => Err(self.wrong(at, "a number")),
+        }
+    }
+
+    #[inline]
+    pub fn key(&self, at: usize) -> Option<Key<'a>> {
+        key_of(self.arguments[at])
+    }
+
+    /// The `opts` argument, which is NULL when it was left out.
+    pub fn raw_options(&self) -> ValueRef<'a> {
+        self.arguments.get(self.function.arguments.len()).copied().unwrap_or(ValueRef::Null)
+    }
+
+    pub fn options(&self) -> Result<Options> {
+        Options::parse(self.function.options, self.raw_options())
+    }
+
+    /// The options, and a job that keeps to their limits.
+    pub fn start(&self) -> Result<(Options, Job<'a>)> {
+        let options = self.options()?;
+        let job = self.job_within(options.limits());
+        Ok((options, job))
+    }
+
+    /// A job with the default limits.
+    pub fn job(&self) -> Job<'a> {
+        self.job_within(Limits::default())
+    }
+
+    pub fn job_within(&self, limits: Limits) -> Job<'a> {
+        Job::new(self.session, self.function.name, limits)
+    }
+
+    #[inline]
+    pub fn model(&self, at: usize) -> Result<Arc<Model>> {
+        let ValueRef::Text(reference) = self.arguments[at] else { return Err(self.wrong(at, "a model's name or id, as text")) };
+        (self.scope)()?.model(reference, || {
+            let store = self.session.store()?;
+            self.session.model(&store, &store.resolve(self.text(at)?)?)
+        })
+    }
+
+    /// Computes a result once for this statement, function and `key`.
+    pub fn once<T: Send + Sync + 'static>(&self, key: &[ValueRef], compute: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        (self.scope)()?.once(self.function.name, key, compute)
+    }
+}

@@ -1,0 +1,56 @@
+//! ```sql
+//! SELECT subgraph_train('friendships', 'SELECT team_id, user_id FROM members', '{name: "teams"}');
+//! ```
+
+use rusqlite::types::Value;
+use walkvec_engine::groups::{self, Pooling};
+use walkvec_format::{Keys, Links};
+
+use super::nodes::{NODE2VEC, skipgram_options, train_bytes};
+use crate::call::Call;
+use crate::error::{Result, bail};
+use crate::options::catalog::*;
+use crate::source::{read_graph, read_members};
+use crate::sqlite::{Access, Body, Function};
+use crate::training::{Method, Notes, Training, vectors};
+
+/// Its output changes with node2vec's.
+pub const SUBGRAPH: Method = Method { name: "subgraph", revision: NODE2VEC.revision };
+
+pub const FUNCTIONS: &[Function] = &[Function {
+    name: "subgraph_train",
+    arguments: &["edges", "members"],
+    options: &[GRAPH_SOURCE, &[&GROUP, &NODE, &GROUP_METHOD, &NAME], WALKING, SKIP_GRAM, LONG_WORK],
+    access: Access::Direct,
+    body: Body::Scalar(train),
+}];
+
+fn train(call: &Call) -> Result<Value> {
+    let mut training = Training::begin(call, &SUBGRAPH)?;
+    let settings = skipgram_options(&mut training.options)?;
+    let (job, options) = (&training.job, &training.options);
+    let pooling = options.choice(&GROUP_METHOD, &[Pooling::Average, Pooling::Sum, Pooling::Virtual]);
+    let (source, members) = (read_graph(job, call.text(0)?, options)?, read_members(job, call.text(1)?, options)?);
+    training.finish(
+        |digest| source.digest(digest).and_then(|()| members.digest(digest)),
+        |publisher| {
+            let (mut keys, mut groups, mut unknown) = (Keys::new(members.left.key_type()), Vec::new(), 0);
+            for pairs in members.distinct().chunk_by(|a, b| a[0] == b[0]) {
+                let nodes: Vec<u32> = pairs.iter().filter_map(|pair| source.keys.find(members.right.get(pair[1] as usize))).map(|row| row as u32).collect();
+                unknown += pairs.len() - nodes.len();
+                if !nodes.is_empty() && keys.push(members.left.get(pairs[0][0] as usize)) {
+                    groups.push(nodes);
+                }
+            }
+            if groups.is_empty() {
+                bail!("none of the members is a node of the graph; `members` has the columns (graph, node), in that order, with any prefix on the node");
+            }
+            job.need(train_bytes(&source, &settings) + groups::bytes(&source.edges, &groups, settings.dim), "training")?;
+            job.run(|watch| {
+                let trained = groups::train(&source.edges, &groups, pooling, &settings, watch)?;
+                let counts = [("graphs", groups.len()), ("nodes", source.edges.nodes), ("edges", source.edges.ends.len()), ("unknown_members", unknown)];
+                publisher.publish(vectors(&keys, &trained.vectors), Links::None, Notes::counts(&counts).with_loss(trained.loss), watch)
+            })
+        },
+    )
+}

@@ -1,0 +1,97 @@
+//! ```sql
+//! SELECT walk, step, node FROM walk_sample('edges', '{start: [42], walks: 3, length: 5}');
+//! ```
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rusqlite::types::Value;
+use walkvec_engine::graph::NO_NODE;
+use walkvec_engine::walk::{LANES, WalkOptions, WalkPlan, Walker};
+use walkvec_format::Keys;
+
+use crate::call::Call;
+use crate::error::Result;
+use crate::job::Limits;
+use crate::options::catalog::*;
+use crate::options::{Options, Role};
+use crate::selection::rows_in_set;
+use crate::session::Session;
+use crate::source::read_graph;
+use crate::sqlite::{Access, Body, Function, Rows, TableBody};
+use crate::value::{count, key_value};
+
+pub const FUNCTIONS: &[Function] = &[Function {
+    name: "walk_sample",
+    arguments: &["edges"],
+    options: &[GRAPH_SOURCE, WALKING, &[&START], LONG_WORK],
+    access: Access::Direct,
+    body: Body::Table(&["walk", "step", "node"], TableBody::Stream(sample)),
+}];
+
+/// About this many steps are made at a time.
+const BATCH_STEPS: usize = 1 << 13;
+
+pub fn walk_options(options: &Options) -> WalkOptions {
+    WalkOptions { walks: options.integer(&WALKS), length: options.size(&LENGTH), p: options.real(&P), q: options.real(&Q), seed: options.integer(&SEED) }
+}
+
+fn sample(call: &Call) -> Result<Box<dyn Rows>> {
+    let (options, job) = call.start()?;
+    let walk = walk_options(&options);
+    // A join may give each row its own start or seed, and they all share one graph.
+    let mut settings = options.with_role(Role::Result);
+    settings.retain(|name, _| ![&SEED, &WALKS, &LENGTH].iter().any(|option| option.name == name));
+    let settings = format!("{settings:?} {:?}", options.with_role(Role::Column));
+    let graph = call.once(&[call.arguments[0], settings.as_str().into()], || {
+        let source = read_graph(&job, call.text(0)?, &options)?;
+        job.need(source.edges.bytes() + Walker::bytes(&source.edges, walk.q), "walking")?;
+        let walker = job.run(|watch| Ok(Walker::new(&source.edges, walk.p, walk.q, watch)?))?;
+        Ok((source.keys, walker))
+    })?;
+    let plan = call.once(call.arguments, || {
+        let keys = &graph.0;
+        let starts = options.given(&START).map_or_else(|| Ok((0..keys.len() as u32).collect()), |set| rows_in_set(&job, "start", set, |key| keys.find(key)))?;
+        Ok(WalkPlan { starts, options: walk })
+    })?;
+    let length = walk.length;
+    Ok(Box::new(Steps { graph, plan, length, limits: job.limits(), started: Instant::now(), nodes: Vec::new(), at: 0, walk: None, step: 0 }))
+}
+
+struct Steps {
+    graph: Arc<(Keys, Walker)>,
+    plan: Arc<WalkPlan>,
+    length: usize,
+    limits: Limits,
+    started: Instant,
+    /// A batch of walks, and where the current one starts in it.
+    nodes: Vec<u32>,
+    at: usize,
+    walk: Option<u64>,
+    step: usize,
+}
+
+impl Rows for Steps {
+    fn advance(&mut self, _: &Session) -> Result<bool> {
+        self.step += 1;
+        if self.step < self.length && self.nodes.get(self.at + self.step).is_some_and(|&node| node != NO_NODE) {
+            return Ok(true);
+        }
+        let walk = self.walk.map_or(0, |walk| walk + 1);
+        (self.walk, self.step, self.at) = (Some(walk), 0, self.at + self.length);
+        if self.at >= self.nodes.len() {
+            self.limits.check_time(self.started)?;
+            let batch = (BATCH_STEPS / self.length).max(1).next_multiple_of(LANES) as u64;
+            (self.nodes, self.at) = (self.plan.sample(&self.graph.1, walk..self.plan.count().min(walk + batch)), 0);
+        }
+        Ok(!self.nodes.is_empty())
+    }
+
+    fn cell(&self, column: usize) -> Value {
+        match column {
+            0 => Value::Integer(self.walk.unwrap_or(0) as i64),
+            1 => count(self.step),
+            _ => key_value(&self.graph.0, self.nodes[self.at + self.step] as usize),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Every option, and the groups in which functions take them.
+
+use super::Kind::{self, Choice, KeySet, OptionalColumn, Text};
+use super::Opt;
+use super::Role::{Column, Other, Result};
+
+const fn integer(min: u64, max: u64, default: Option<u64>) -> Kind {
+    Kind::Integer { min, max, default }
+}
+
+const fn real(min: f64, max: f64, default: Option<f64>) -> Kind {
+    Kind::Real { min, max, default }
+}
+
+const OFF: Kind = Kind::Flag { default: Some(false) };
+const UNSET: Kind = Kind::Flag { default: None };
+
+macro_rules! options {
+    ($($constant:ident = $name:literal, $kind:expr, $role:expr;)*) => {
+        $(pub const $constant: Opt = Opt { name: $name, kind: $kind, role: $role };)*
+    };
+}
+
+options! {
+    SRC = "src", Text, Column;
+    DST = "dst", Text, Column;
+    WEIGHT = "weight", OptionalColumn, Column;
+    GRAPH = "graph", OptionalColumn, Column;
+    HEAD = "head", Text, Column;
+    RELATION = "relation", Text, Column;
+    TAIL = "tail", Text, Column;
+    KEY = "key", Text, Column;
+    LABEL = "label", Text, Column;
+    EMBEDDING = "embedding", Text, Column;
+    GROUP = "group", Text, Column;
+    NODE = "node", Text, Column;
+    DIRECTED = "directed", OFF, Result;
+    SRC_PREFIX = "src_prefix", Text, Result;
+    DST_PREFIX = "dst_prefix", Text, Result;
+
+    WALKS = "walks", integer(1, 1_000_000, Some(10)), Result;
+    LENGTH = "length", integer(1, 100_000, Some(80)), Result;
+    P = "p", real(1e-6, 1e6, Some(1.0)), Result;
+    Q = "q", real(1e-6, 1e6, Some(1.0)), Result;
+    SEED = "seed", integer(0, i64::MAX as u64, Some(0)), Result;
+    START = "start", KeySet, Other;
+
+    DIM = "dim", integer(1, 16_384, Some(128)), Result;
+    WINDOW = "window", integer(1, 250, Some(10)), Result;
+    NEGATIVES = "negatives", integer(1, 16_384, Some(5)), Result;
+    EPOCHS = "epochs", integer(1, 100_000, Some(1)), Result;
+    LEARNING_RATE = "learning_rate", real(1e-6, 100.0, None), Result;
+
+    MARGIN = "margin", real(0.0, 1000.0, None), Result;
+    TEMPERATURE = "temperature", real(0.0, 100.0, None), Result;
+    REGULARIZATION = "regularization", real(0.0, 10.0, None), Result;
+    NORM = "norm", integer(1, 2, Some(1)), Result;
+    LOSS = "loss", Choice(&["adversarial", "margin"]), Result;
+    VALID = "valid", real(0.0, 0.5, Some(0.1)), Other;
+    TEST = "test", real(0.0, 0.5, Some(0.1)), Other;
+    MEMBERS = "members", Text, Other;
+    FILTER = "filter", Text, Other;
+    BY_RELATION = "by_relation", OFF, Other;
+
+    PATTERN_LENGTH = "length", integer(1, walkvec_engine::anonymous::MAX_LENGTH as u64, Some(7)), Result;
+    EXACT = "exact", UNSET, Result;
+    EPSILON = "epsilon", real(1e-6, 2.0, Some(0.1)), Result;
+    DELTA = "delta", real(1e-100, 1.0, Some(0.01)), Result;
+    SAMPLES = "samples", integer(1, walkvec_engine::anonymous::MAX_SAMPLES, None), Result;
+    GRAPH_METHOD = "method", Choice(&["distribution", "pooled", "learned"]), Result;
+    GROUP_METHOD = "method", Choice(&["average", "sum", "virtual"]), Result;
+
+    K = "k", integer(1, u32::MAX as u64, Some(10)), Other;
+    AMONG = "among", KeySet, Other;
+    PREFIX = "prefix", Text, Other;
+    METRIC = "metric", Choice(&["cosine", "dot", "l2"]), Other;
+    EXCLUDE_KNOWN = "exclude_known", UNSET, Other;
+    PART = "part", Choice(&["embeddings", "relations"]), Other;
+
+    BALANCED = "balanced", UNSET, Other;
+    TRAIN_FRACTION = "train_fraction", real(0.001, 0.999, Some(0.5)), Other;
+    SPLITS = "splits", integer(1, 1000, Some(5)), Other;
+    OPERATOR = "operator", Choice(&["hadamard", "concat", "average", "l1", "l2"]), Other;
+    HOLDOUT = "holdout", real(0.001, 0.999, Some(0.5)), Other;
+    LABELS = "labels", Text, Other;
+    TITLE = "title", Text, Other;
+
+    NAME = "name", Text, Other;
+    BASE = "base", Text, Other;
+    FREEZE = "freeze", OFF, Result;
+
+    THREADS = "threads", integer(1, 1024, None), Other;
+    TIMEOUT = "timeout", real(1e-6, 1e9, None), Other;
+    MAX_MEMORY = "max_memory", integer(1, 1 << 60, None), Other;
+    PROGRESS = "progress", UNSET, Other;
+}
+
+pub const GRAPH_SOURCE: &[&Opt] = &[&SRC, &DST, &WEIGHT, &GRAPH, &DIRECTED, &SRC_PREFIX, &DST_PREFIX];
+pub const TRIPLE_SOURCE: &[&Opt] = &[&HEAD, &RELATION, &TAIL];
+pub const WALKING: &[&Opt] = &[&WALKS, &LENGTH, &P, &Q, &SEED];
+pub const SKIP_GRAM: &[&Opt] = &[&DIM, &WINDOW, &NEGATIVES, &EPOCHS, &LEARNING_RATE];
+pub const REFRESH: &[&Opt] = &[&BASE, &FREEZE];
+pub const SELECTION: &[&Opt] = &[&AMONG, &PREFIX];
+pub const LONG_WORK: &[&Opt] = &[&THREADS, &TIMEOUT, &MAX_MEMORY, &PROGRESS];

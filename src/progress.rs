@@ -1,0 +1,41 @@
+//! The progress bar. It redraws with a carriage return alone, which notebooks understand too.
+
+use std::cell::Cell;
+use std::io::{IsTerminal, Write, stderr};
+use std::time::Duration;
+
+const QUIET: Duration = Duration::from_secs(1);
+const REDRAW: Duration = Duration::from_millis(250);
+const WIDTH: usize = 30;
+
+pub struct Progress {
+    name: &'static str,
+    /// Unset, it shows on a terminal once the job has run for a second.
+    wanted: Option<bool>,
+    /// When the bar was last drawn, and how long its line was.
+    drawn: Cell<Option<(Duration, usize)>>,
+}
+
+impl Progress {
+    pub fn new(name: &'static str, wanted: Option<bool>) -> Self {
+        Self { name, wanted, drawn: Cell::new(None) }
+    }
+
+    pub fn show(&self, elapsed: Duration, share: f32) {
+        let is_due = self.drawn.get().is_none_or(|(last, _)| elapsed >= last + REDRAW);
+        if is_due && self.wanted.unwrap_or_else(|| elapsed >= QUIET && stderr().is_terminal()) {
+            let bar = "#".repeat((share * WIDTH as f32) as usize);
+            let line = format!("{} [{bar:-<WIDTH$}] {:3.0}% {}s", self.name, share * 100.0, elapsed.as_secs());
+            _ = write!(stderr(), "\r{line}");
+            self.drawn.set(Some((elapsed, line.len())));
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some((_, length)) = self.drawn.get() {
+            _ = write!(stderr(), "\r{:length$}\r", "");
+        }
+    }
+}

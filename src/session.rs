@@ -1,0 +1,138 @@
+//! What walkvec keeps for one connection: where its store is, the models that it has open, and
+//! whether it may write.
+
+use std::path::{self, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use tempfile::TempDir;
+use walkvec_format::{ModelId, Store};
+
+use crate::error::{Result, bail, error};
+use crate::model::Model;
+use crate::scope::Scope;
+use crate::sqlite::{Host, Running};
+
+/// Sources and key sets may call walkvec again, this many deep.
+const MAX_DEPTH: usize = 8;
+/// Models that stay loaded between statements. The latest always does.
+const KEPT_MODELS: usize = 8;
+const KEPT_BYTES: u64 = 1 << 30;
+
+pub struct Session {
+    pub host: Host,
+    temporary_store: Mutex<Option<TemporaryStore>>,
+    /// The most recently used last.
+    models: Mutex<Vec<Arc<Model>>>,
+    scopes: Mutex<Vec<(Running, Weak<Scope>)>>,
+    depth: AtomicUsize,
+    sealed: AtomicBool,
+}
+
+/// Caches stay valid if a panic passes through them. No lock is held across nested SQL.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct TemporaryStore {
+    folder: TempDir,
+    process: u32,
+}
+
+impl Drop for TemporaryStore {
+    fn drop(&mut self) {
+        // A forked child that closes the connection must leave its parent's models alone.
+        self.folder.disable_cleanup(self.process != std::process::id());
+    }
+}
+
+/// Marks the time during which users' SQL runs inside a walkvec function.
+pub struct Nested<'a>(&'a AtomicUsize);
+
+impl Drop for Nested<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Session {
+    pub fn new(host: Host) -> Self {
+        Self { host, temporary_store: Mutex::default(), models: Mutex::default(), scopes: Mutex::default(), depth: 0.into(), sealed: false.into() }
+    }
+
+    pub fn store(&self) -> Result<Store> {
+        if let Some(folder) = std::env::var_os("WALKVEC_STORE").filter(|folder| !folder.is_empty()) {
+            return Ok(Store::new(path::absolute(folder).map_err(|cause| error!("WALKVEC_STORE cannot be used: {cause}"))?));
+        }
+        if let Some(database) = self.host.database_path() {
+            return Ok(Store::new(PathBuf::from(database).with_added_extension("walkvec")));
+        }
+        let mut slot = lock(&self.temporary_store);
+        let temporary = match &mut *slot {
+            Some(temporary) => temporary,
+            empty => {
+                let mut builder = tempfile::Builder::new();
+                #[cfg(unix)]
+                builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+                let folder = builder.prefix("walkvec-").tempdir().map_err(|cause| error!("cannot make a temporary store: {cause}"))?;
+                empty.insert(TemporaryStore { folder, process: std::process::id() })
+            }
+        };
+        Ok(Store::new(temporary.folder.path()))
+    }
+
+    /// The store, if this call may change it.
+    pub fn writable_store(&self) -> Result<Store> {
+        if self.depth.load(Relaxed) > 0 {
+            bail!("a source or key set cannot write to the store");
+        }
+        if self.sealed.load(Relaxed) {
+            bail!("the store is read-only on this connection, since walkvec_read_only() was called");
+        }
+        if self.host.is_read_only()? && std::env::var_os("WALKVEC_WRITE").is_none_or(|value| value != "1") {
+            bail!("the connection is read-only or query_only, so the store is too; set WALKVEC_WRITE=1 to write to it anyway");
+        }
+        self.store()
+    }
+
+    /// Refuses every later write on this connection.
+    pub fn seal(&self) {
+        self.sealed.store(true, Relaxed);
+    }
+
+    pub fn nest(&self) -> Result<Nested<'_>> {
+        let nested = Nested(&self.depth);
+        if self.depth.fetch_add(1, Relaxed) >= MAX_DEPTH {
+            bail!("sources and key sets are nested more than {MAX_DEPTH} deep; does one refer to itself?");
+        }
+        Ok(nested)
+    }
+
+    /// The scope of the statement that is calling.
+    pub fn scope(&self) -> Arc<Scope> {
+        let running = self.host.running();
+        let mut scopes = lock(&self.scopes);
+        scopes.retain(|(_, scope)| scope.strong_count() > 0);
+        scopes.iter().find(|(owner, _)| *owner == running).and_then(|(_, scope)| scope.upgrade()).unwrap_or_else(|| {
+            let scope = Arc::default();
+            scopes.push((running, Arc::downgrade(&scope)));
+            scope
+        })
+    }
+
+    /// The model, still loaded if its files have not changed since it was last used.
+    pub fn model(&self, store: &Store, id: &ModelId) -> Result<Arc<Model>> {
+        let kept = self.forget(id).filter(|model| model.is_current(store));
+        let model = kept.map_or_else(|| Model::open(store, id).map(Arc::new), Ok)?;
+        let mut models = lock(&self.models);
+        while models.len() >= KEPT_MODELS || models.iter().map(|model| model.manifest().bytes()).sum::<u64>() > KEPT_BYTES {
+            models.remove(0);
+        }
+        models.push(Arc::clone(&model));
+        Ok(model)
+    }
+
+    pub fn forget(&self, id: &ModelId) -> Option<Arc<Model>> {
+        lock(&self.models).extract_if(.., |model| model.manifest().id == *id).next()
+    }
+}

@@ -1,0 +1,37 @@
+//! Aggregate functions of one argument.
+
+use rusqlite::Connection;
+use rusqlite::functions::{Aggregate, Context};
+use rusqlite::types::{Value, ValueRef};
+
+use super::{Function, scalar};
+use crate::error::{Result, guard};
+
+/// An aggregate over running totals and the count of what went into them.
+#[derive(Clone, Copy)]
+pub struct Fold {
+    pub step: fn(&mut Totals, ValueRef) -> Result<()>,
+    pub finish: fn(Totals) -> Result<Value>,
+}
+
+type Totals = (Vec<f64>, u64);
+
+struct Named(&'static str, Fold);
+
+impl Aggregate<Totals, Value> for Named {
+    fn init(&self, _: &mut Context) -> rusqlite::Result<Totals> {
+        Ok(Totals::default())
+    }
+
+    fn step(&self, context: &mut Context, totals: &mut Totals) -> rusqlite::Result<()> {
+        guard(self.0, || (self.1.step)(totals, context.get_raw(0)))
+    }
+
+    fn finalize(&self, _: &mut Context, totals: Option<Totals>) -> rusqlite::Result<Value> {
+        guard(self.0, || (self.1.finish)(totals.unwrap_or_default()))
+    }
+}
+
+pub fn register(connection: &Connection, function: &'static Function, fold: Fold) -> rusqlite::Result<()> {
+    connection.create_aggregate_function(function.name, 1, scalar::flags(function.access), Named(function.name, fold))
+}
