@@ -74,7 +74,7 @@ fn settings(method: &Method, options: &mut Options, shape: Shape) -> Result<know
     let kind = knowledge::Method::named(method.name, options.integer(&NORM)).expect("it is a knowledge-graph method");
     let loss = match options.choice(&LOSS, &[false, true]) {
         true => options.exclude(&[&TEMPERATURE], "to the margin loss").map(|()| Loss::Margin { margin: 0.0 })?,
-        false => kind.default_loss(),
+        false => kind.default_loss(shape),
     };
     let mut real = |option: &Opt, default: f32| {
         options.default_to(option, short(default));

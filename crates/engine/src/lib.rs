@@ -15,6 +15,8 @@ pub mod simd;
 pub mod skipgram;
 pub mod sort;
 mod team;
+#[cfg(test)]
+mod testing;
 pub mod walk;
 mod watch;
 
@@ -30,11 +32,6 @@ pub struct Trained {
 pub fn knob(name: &str, default: f32) -> f32 {
     std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }
-pub fn knob_cached(i: usize) -> f32 {
-    static K: std::sync::OnceLock<[f32;2]> = std::sync::OnceLock::new();
-    K.get_or_init(|| [knob("W0", 8.0), knob("WP", 0.5)])[i]
-}
-
 /// An earlier model's vectors, to start from.
 #[derive(Clone, Copy)]
 pub struct Base<'a> {
@@ -50,7 +47,3 @@ impl<'a> Base<'a> {
         self.rows[row].map(|old| self.vectors.vector(old as usize))
     }
 }
-
-/// The share of the learning rate with which a base's vectors go on training. At the full rate, the
-/// first steps would scramble their space.
-const WARM_RATE: f32 = 0.3;

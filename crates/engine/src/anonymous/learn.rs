@@ -21,11 +21,11 @@ pub const DEFAULT_SAMPLES: u64 = 16_384;
 pub const DEFAULT_WINDOW: usize = 8;
 pub const DEFAULT_LEARNING_RATE: f64 = 0.05;
 /// A batch has this many sequences, from different graphs where there are enough.
-const SEQUENCES: usize = 8;
+pub(super) const SEQUENCES: usize = 8;
 /// Each sequence predicts this many walks.
-const TARGETS: usize = 24;
+pub(super) const TARGETS: usize = 24;
 /// Every so many of a batch's targets serves as a negative for all of them.
-const NEGATIVE_STEP: usize = 6;
+pub(super) const NEGATIVE_STEP: usize = 6;
 const NEGATIVES: usize = SEQUENCES * TARGETS / NEGATIVE_STEP;
 
 pub struct Learning {

@@ -10,7 +10,7 @@ use super::{Facts, Loss, Method, Side, Triple};
 use crate::Result;
 use crate::matrix::Matrix;
 use crate::rounds::Gradients;
-use crate::simd::{Pairing, add_pair_gradient, for_pairing, pair_sum, pair_sums, vectorized};
+use crate::simd::{Pairing, Weights, add_combinations, add_pair_gradient, for_pairing, pair_sum, pair_sums, vectorized};
 
 /// What is being minimised. The table holds the entities, then the relations.
 #[derive(Clone, Copy)]
@@ -24,6 +24,12 @@ pub struct Objective<'a> {
     pub entities: usize,
     pub negatives: usize,
     pub facts: &'a Facts,
+}
+
+/// Under a loss that judges each score alone, a triple whose two questions have many `answers`
+/// counts for less, as frequent words do in word2vec.
+pub fn triple_weight(loss: Loss, answers: usize) -> f32 {
+    if loss == Loss::Softmax { 1.0 } else { (8.0 / (answers + 6) as f32).sqrt().sqrt() }
 }
 
 pub struct Batch {
@@ -76,12 +82,13 @@ impl Batch {
         let Objective { method, loss, entities, negatives, facts, negligible, .. } = *objective;
         let pairing = method.pairing();
         let end = first_negative as usize + negatives;
+        // In a softmax, the negatives stand for all the entities.
+        let handicap = if loss == Loss::Softmax { libm::logf(entities as f32 / negatives as f32) } else { 0.0 };
         // The searches below would otherwise miss the cache one load after another.
         triples.iter().for_each(|&triple| facts.prefetch(triple));
         for (at, &triple) in triples.iter().enumerate() {
             let known = Side::BOTH.map(|side| facts.answers(side, side.orient(triple)[0], triple[1]));
-            // A triple of a question with many answers counts for less, as frequent words do in word2vec.
-            let weight = (crate::knob_cached(0) / (known[0].len() as f32 + known[1].len() as f32 + crate::knob_cached(0) - 2.0)).powf(crate::knob_cached(1));
+            let weight = triple_weight(loss, known[0].len() + known[1].len());
             for (side, known) in Side::BOTH.into_iter().zip(known) {
                 let query = 2 * at + side as usize;
                 let (scores, slopes) = (&mut self.scores[query * negatives..][..negatives], &mut self.slopes[query * negatives..][..negatives]);
@@ -91,7 +98,7 @@ impl Batch {
                 let (slope, value) = vectorized!(|_| {
                     scores.iter_mut().for_each(|score| *score = pairing.score(*score));
                     in_window.for_each(|answer| scores[answer - first_negative as usize] = MASKED);
-                    let result = loss.slopes(positive, scores, slopes, out.loss.is_some());
+                    let result = loss.slopes(positive - handicap, scores, slopes, out.loss.is_some());
                     slopes.iter_mut().zip(&*scores).for_each(|(slope, &score)| *slope *= weight * pairing.score_slope(score));
                     result
                 });
@@ -108,8 +115,19 @@ impl Batch {
         let Self { rows, queries, query_gradients, slopes, questions, .. } = self;
         out.values_mut().fill(0.0);
         query_gradients.values_mut().fill(0.0);
+        // Products have a matrix product for a gradient, which is faster than skipping any of it.
+        let is_dense = pairing == Pairing::Product;
+        if is_dense {
+            let width = rows.width();
+            for first in (0..negatives).step_by(64) {
+                let band = rows.span(3 * triples + first..3 * triples + negatives.min(first + 64));
+                add_combinations(Weights::by_output(&slopes[first..], 2 * triples, negatives), band, query_gradients.values_mut(), width);
+                let outputs = &mut out.values_mut()[(3 * triples + first) * width..];
+                add_combinations(Weights::by_source(&slopes[first..], band.rows(), negatives), queries.span(0..2 * triples), outputs, width);
+            }
+        }
         for_pairing!(|simd, pairing| for query in 0..2 * triples {
-            let ([_, true_slope, least], slopes) = (questions[query], &slopes[query * negatives..][..negatives]);
+            let ([_, true_slope, least], slopes) = (questions[query], &slopes[query * negatives..][..if is_dense { 0 } else { negatives }]);
             let (query, gradient, answer) = (queries.row(query), query_gradients.row_mut(query), places(Side::BOTH[query % 2], query / 2)[2]);
             add_pair_gradient(simd, pairing, true_slope, [query, rows.row(answer)], [gradient, out.row_mut(answer)]);
             for (first, slopes) in (3 * triples..).step_by(32).zip(slopes.chunks(32)) {

@@ -10,6 +10,10 @@ use crate::rounds::{self, Gradients, Task};
 use crate::simd::normalize;
 use crate::{Base, Result, Trained, Watch, knob};
 
+/// The share of the learning rate with which a base's vectors go on training. A first step at the
+/// full rate is longer than a vector.
+const WARM_RATE: f32 = 0.1;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
     pub entities: usize,
@@ -53,7 +57,7 @@ impl Options {
 /// The number of tasks, and the triples in each one's batch. Few triples get small rounds, so that
 /// they still get many steps.
 fn round_shape(triples: usize) -> (usize, usize) {
-    ((triples / knob("PER", 32768.0) as usize).next_power_of_two().clamp(2, 64), (triples / 256).clamp(4, knob("CHUNK", 64.0) as usize))
+    ((triples / 32_768).next_power_of_two().clamp(2, 64), (triples / 256).clamp(4, 64))
 }
 
 /// Returns the entities' vectors and the relations', with `base` in that order too.
@@ -87,12 +91,12 @@ pub fn train(shape: Shape, triples: &[Triple], options: &Options, base: Option<[
     random.shuffle(&mut shuffled);
 
     let negatives = options.negatives.min(entities);
-    let objective = &Objective { method, loss: options.loss, regularization: options.regularization, negligible: knob("NEGL", 0.1), entities, negatives, facts: &facts };
+    let objective = &Objective { method, loss: options.loss, regularization: options.regularization, negligible: 0.1, entities, negatives, facts: &facts };
     let (count, batch) = round_shape(shuffled.len());
     let share = shuffled.len().div_ceil(count).max(1);
     let task = |(triples, task)| TripleTask { objective, options, triples, batch, random: Random::new(options.seed, Purpose::Negatives, task), taken: 0 };
     let tasks: Vec<_> = shuffled.chunks_mut(share).zip(0..).map(task).collect();
-    let optimiser = Optimiser { rate: options.learning_rate * if base.is_some() && !is_frozen { crate::WARM_RATE } else { 1.0 }, damping: knob("DAMP", 1e-6), trainable: trainable.as_deref(), unit_rows };
+    let optimiser = Optimiser { rate: options.learning_rate * if base.is_some() && !is_frozen { WARM_RATE } else { 1.0 }, damping: 1e-6, trainable: trainable.as_deref(), unit_rows };
     let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
 
     for row in (entities..table.rows()).filter(|&row| method == Method::RotatE && !(is_frozen && inherited(row).is_some())) {

@@ -21,6 +21,9 @@ use crate::walk::{WalkOptions, WalkPlan, Walker};
 use crate::{Base, Result, Trained, Watch, rounds};
 
 pub const DEFAULT_LEARNING_RATE: f64 = 0.25;
+/// The share of the learning rate with which a base's vectors go on training. At the full rate, the
+/// first steps would scramble their space.
+const WARM_RATE: f32 = 0.3;
 /// Each visit adds half this times the node's squared length to a loss in which its positives count for 1.
 const DECAY: f32 = 0.015;
 
@@ -79,7 +82,7 @@ pub fn train(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch
     let tasks = (0..count).map(|task| TileTask::new(Corpus::new(&walker, &plan, task, count), options)).collect();
     let mut optimiser = options.optimiser();
     if base.is_some() {
-        optimiser.rate *= crate::knob("WARM", crate::WARM_RATE);
+        optimiser.rate *= crate::knob("WARM", WARM_RATE);
     }
     let loss = rounds::train(&mut vectors, tasks, optimiser, watch)?;
     Ok(Trained { vectors, loss })

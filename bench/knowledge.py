@@ -1,0 +1,104 @@
+"""Knowledge-graph completion: quality on the test splits, and speed beside PyKEEN."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from common import THREADS, Database, database, options, print_header, print_row, read_csv, timed
+
+DEFAULT_RUNS: list[tuple[str, str, dict[str, Any]]] = [
+    ("fb15k-237", "transe", {}),
+    ("wn18rr", "transe", {}),
+    ("codex-s", "transe", {}),
+    ("fb15k", "transe", {}),
+    ("umls", "transe", {}),
+    ("wn18rr", "rotate", {}),
+    ("fb15k-237", "complex", {}),
+]
+LONG_RUNS: list[tuple[str, str, dict[str, Any]]] = [
+    ("fb15k-237", "transe", {"dim": 512, "negatives": 128}),
+    ("fb15k-237", "complex", {"dim": 512, "negatives": 1024}),
+]
+
+
+@contextmanager
+def splits(dataset: Path) -> Iterator[Database]:
+    with database() as db:
+        for split in ("train", "valid", "test"):
+            db.load(split, dataset / f"{split}.csv.gz", "TEXT")
+        yield db
+
+
+def evaluate(db: Database, model: str) -> Any:
+    sql = "SELECT mrr, hits10, triples, skipped FROM kg_evaluate(?, 'test', ?)"
+    return db.rows(sql, model, options(filter="valid"))[0]
+
+
+def quality(data: Path, runs: list[tuple[str, str, dict[str, Any]]]) -> None:
+    print_header("Dataset", "Method", "Options", "Seconds", "MRR", "Hits@10", "MRR, skipped as misses", "Hits@10, likewise")
+    for name, method, settings in runs:
+        with splits(data / name) as db:
+            seconds, model = db.train(f"{method}_train", "train", **settings)
+            mrr, hits, triples, skipped = evaluate(db, model)
+            share = triples / (triples + skipped)
+            print_row(name, method, json.dumps(settings), f"{seconds:.1f}", mrr, hits, mrr * share, hits * share)
+
+
+def defaults(data: Path) -> None:
+    quality(data, DEFAULT_RUNS)
+
+
+def tuned(data: Path) -> None:
+    quality(data, LONG_RUNS)
+
+
+def beside_pykeen(data: Path) -> None:
+    """One PyKEEN epoch against our whole training, and both evaluators on our vectors."""
+    import torch
+    from pykeen.evaluation import RankBasedEvaluator
+    from pykeen.models import TransE
+    from pykeen.training import SLCWATrainingLoop
+    from pykeen.triples import TriplesFactory
+
+    torch.set_num_threads(THREADS)
+    dataset = data / "fb15k-237"
+    with splits(dataset) as db:
+        training, model = db.train("transe_train", "train")
+        evaluation, (mrr, hits, _, _) = timed(lambda: evaluate(db, model))
+        entities, relations = db.vectors(model), db.vectors(model, part="relations")
+
+    train = TriplesFactory.from_labeled_triples(np.array(read_csv(dataset / "train.csv.gz")[1]))
+    valid, test = (train.map_triples(np.array(read_csv(dataset / f"{split}.csv.gz")[1])) for split in ("valid", "test"))
+    peer = TransE(triples_factory=train, embedding_dim=256, scoring_fct_norm=1, entity_constrainer=None, loss="nssa", random_seed=0)
+    loop = SLCWATrainingLoop(model=peer, triples_factory=train, negative_sampler_kwargs={"num_negs_per_pos": 128})
+    epoch, _ = timed(lambda: loop.train(triples_factory=train, num_epochs=1, batch_size=256, use_tqdm=False))
+
+    for table, rows, vectors in [(peer.entity_representations[0], train.entity_to_id, entities), (peer.relation_representations[0], train.relation_to_id, relations)]:
+        next(table.parameters()).data = torch.from_numpy(np.stack([vectors[key] for key in sorted(rows, key=rows.get)]))
+    known = [train.mapped_triples, valid]
+    peer_evaluation, result = timed(lambda: RankBasedEvaluator().evaluate(peer, test, additional_filter_triples=known, batch_size=2, use_tqdm=False))
+
+    print_header("FB15k-237", "walkvec", "PyKEEN", "Ratio")
+    print_row("Seconds: our training, its one epoch", training, epoch, f"{epoch / training:.1f}")
+    print_row("Seconds to evaluate", evaluation, peer_evaluation, f"{peer_evaluation / evaluation:.0f}")
+    print_row("MRR of our vectors", f"{mrr:.6f}", f"{result.get_metric('mrr'):.6f}", "")
+    print_row("Hits@10 of our vectors", f"{hits:.6f}", f"{result.get_metric('hits@10'):.6f}", "")
+
+
+def scoring(data: Path) -> None:
+    """A million calls of transe_score, against the same query without it."""
+    with splits(data / "fb15k-237") as db:
+        db.train("transe_train", "train", epochs=1, name="kg")
+        db.rows("CREATE TABLE asked AS SELECT train.* FROM (VALUES (1), (2), (3), (4)), train LIMIT 1000000")
+        plain, scored = (
+            min(timed(lambda call=call: db.rows(f"SELECT sum({call}) FROM asked"))[0] for _ in range(3))  # type: ignore[misc]
+            for call in ("length(head || relation || tail)", "transe_score('kg', head, relation, tail)")
+        )
+    print_header("A million rows", "transe_score", "length(...)", "Ratio")
+    print_row("Seconds", scored, plain, f"{scored / plain:.1f}")

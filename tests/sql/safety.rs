@@ -1,0 +1,129 @@
+//! The host keeps running, and only top-level SQL on a writable connection changes the store.
+
+use std::time::Duration;
+
+use rusqlite::{ErrorCode, OpenFlags};
+
+use crate::database::{Db, communities};
+
+const WRITES: [&str; 4] = ["node2vec_train('friendships', '{dim: 2}')", "model_drop('club')", "model_export('club', 'arrow')", "model_import('SELECT 1, ''[1]''')"];
+const ENDLESS: [&str; 6] = [
+    "SELECT node2vec_train('edges', '{walks: 1000000, LIMIT}')",
+    "SELECT transe_train('SELECT src, 0, dst FROM edges', '{epochs: 100000, LIMIT}')",
+    "SELECT * FROM anon_walk_dist('edges', '{exact: true, length: 8, LIMIT}')",
+    "SELECT anon_walk_train('edges', '{method: \"learned\", samples: 1e10, LIMIT}')",
+    "SELECT count(*) FROM walk_sample('edges', '{walks: 1000000, LIMIT}')",
+    "SELECT node2vec_train('WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i, i FROM n WHERE i < 0', '{LIMIT}')",
+];
+
+#[test]
+fn a_timeout_or_an_interrupt_stops_the_work_and_leaves_nothing() {
+    let db = communities();
+    for sql in ENDLESS {
+        db.fails(&sql.replace("LIMIT", "timeout: 0.05"), &["timeout of 0.05 seconds"]);
+        let (handle, (done, waiting)) = (db.connection.get_interrupt_handle(), std::sync::mpsc::channel::<()>());
+        let interrupter = std::thread::spawn(move || {
+            while waiting.recv_timeout(Duration::from_millis(50)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                handle.interrupt();
+            }
+        });
+        assert_eq!(db.try_rows(&sql.replace("LIMIT", "seed: 1")).unwrap_err().sqlite_error_code(), Some(ErrorCode::OperationInterrupted), "{sql}");
+        drop(done);
+        interrupter.join().unwrap();
+    }
+    assert!(!db.store().exists());
+    db.connection.progress_handler(1000, Some(|| true)).unwrap();
+    db.fails("SELECT node2vec_train('SELECT 1, 2', '{walks: 1000000, epochs: 1000}')", &["interrupted"]);
+}
+
+#[test]
+fn a_read_only_connection_writes_nothing() {
+    let db = Db::club();
+    let [read_only, query_only, sealed] = [OpenFlags::SQLITE_OPEN_READ_ONLY, OpenFlags::default(), OpenFlags::default()].map(|flags| db.reopen(flags));
+    query_only.run("PRAGMA query_only = 1");
+    sealed.run("SELECT walkvec_read_only()");
+    for reader in [&read_only, &query_only, &sealed] {
+        WRITES.iter().for_each(|write| reader.fails(&format!("SELECT {write}"), &["read-only"]));
+        assert_eq!(reader.text("SELECT count(*) FROM model_list, model_nearest(id, 1)"), "10");
+    }
+    query_only.fails("SELECT * FROM graph_stats('SELECT 1, 2); PRAGMA query_only = 0; SELECT (1')", &["one statement"]);
+    assert_eq!(query_only.text("PRAGMA query_only"), "1");
+}
+
+#[test]
+fn a_schema_can_look_up_but_not_write() {
+    for write in WRITES {
+        let db = Db::club();
+        let plain = rusqlite::Connection::open(db.connection.path().unwrap()).unwrap();
+        plain.execute_batch(&format!(
+            "CREATE VIEW v AS SELECT {write}, 1; CREATE TABLE t(x); CREATE TRIGGER g AFTER INSERT ON t BEGIN SELECT {write}; END; CREATE TABLE c(x CHECK (abs(1)));
+             PRAGMA writable_schema = 1; UPDATE sqlite_master SET sql = replace(sql, 'abs(1)', '{}') WHERE name = 'c'",
+            write.replace('\'', "''")
+        )).unwrap();
+        let db = db.reopen(OpenFlags::default());
+        for sql in ["SELECT * FROM v", "INSERT INTO t VALUES (1)", "INSERT INTO c VALUES (1)", "SELECT * FROM graph_stats('v')"] {
+            db.fails(sql, &[write.split('(').next().unwrap()]);
+        }
+        assert_eq!(db.reopen(OpenFlags::default()).store().read_dir().unwrap().count(), 3, "the model, the names and the lock");
+    }
+    let db = Db::club();
+    db.run("PRAGMA trusted_schema = OFF; CREATE VIEW similar AS SELECT id, key, emb_dot(model_vector('club', id), model_vector('club', key)) FROM members, model_nearest('club', id);
+            CREATE VIEW runs_sql AS SELECT * FROM graph_stats('friendships')");
+    assert_eq!(db.text("SELECT count(*) FROM similar"), "340");
+    db.fails("SELECT * FROM runs_sql", &["unsafe use"]);
+}
+
+#[test]
+fn a_source_only_reads() {
+    let db = Db::club();
+    for (source, part) in [
+        ("DELETE FROM friendships RETURNING src, dst", "no such table or view"),
+        ("WITH x AS (SELECT 1) DELETE FROM friendships RETURNING src, dst", "syntax error"),
+        ("ATTACH ''x.db'' AS x", "no such table or view"),
+        ("SELECT 1, 2; DROP TABLE friendships", "syntax error"),
+        ("SELECT 1, 2); DROP TABLE friendships; SELECT (1", "one statement"),
+        ("SELECT 1, model_drop(''club'')", "cannot write"),
+        ("SELECT 1, ?", "parameter"),
+    ] {
+        db.fails(&format!("SELECT * FROM graph_stats('{source}')"), &[part]);
+    }
+    assert_eq!(db.text("SELECT count(*), model_verify('club') FROM friendships"), "78|1");
+}
+
+#[test]
+fn self_reference_ends_in_an_error() {
+    let db = Db::club();
+    db.run("CREATE VIEW near AS SELECT key FROM model_nearest('club', 0, '{among: \"near\"}'); CREATE TEMP VIEW own AS SELECT nodes, edges FROM graph_stats('own')");
+    db.fails("SELECT * FROM near", &["refer to itself"]);
+    db.fails("SELECT node2vec_train('own')", &["refer to itself"]);
+    assert!(db.get::<bool>("SELECT model_drop('club')"));
+}
+
+#[test]
+fn changes_are_seen_between_statements_and_not_within_one() {
+    let db = Db::club();
+    db.run("CREATE TABLE chosen AS SELECT 1 AS id");
+    let mut repeated = db.connection.prepare("SELECT key, length(model_vector('club', 0)) FROM model_nearest('club', 0, '{among: \"chosen\"}')").unwrap();
+    let mut ask = || repeated.query_row([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, i64>(1)?))).unwrap();
+    let mut open = db.connection.prepare("SELECT length(model_vector(iif(id < 99, 'club', 0), id)), CASE WHEN id > 0 THEN length(model_vector('club', 1)) ELSE 512 END FROM members").unwrap();
+    let mut lengths = open.query_map([], |row| Ok([row.get::<_, i64>(0)?, row.get(1)?])).unwrap();
+    assert_eq!((lengths.next().unwrap().unwrap(), ask()), ([512; 2], (1, 512)));
+
+    db.run("BEGIN; UPDATE chosen SET id = 2");
+    assert_eq!(ask(), (2, 512));
+    db.run("ROLLBACK");
+    db.reopen(OpenFlags::default()).run("SELECT node2vec_train('friendships', '{name: \"club\", dim: 2}')");
+    assert_eq!(ask(), (1, 8));
+    assert!(lengths.map(Result::unwrap).eq([[512; 2]; 33]));
+}
+
+#[test]
+fn threads_with_a_connection_each_share_a_store() {
+    let db = Db::with("karate");
+    std::thread::scope(|scope| {
+        for (seed, own) in (0..8).map(|seed| (seed, db.reopen(OpenFlags::default()))) {
+            scope.spawn(move || own.run(&format!("SELECT node2vec_train('friendships', '{{name: \"m{seed}\", seed: {}}}')", seed % 2)));
+        }
+    });
+    assert_eq!(db.text("SELECT json_array_length(names), model_verify(id) FROM model_list"), "4|1 4|1");
+}
