@@ -37,6 +37,10 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - start, result
 
 
+def best_of(runs: int, work: Callable[[], object]) -> float:
+    return min(timed(work)[0] for _ in range(runs))
+
+
 def options(**values: object) -> str:
     return json.dumps({"threads": THREADS, "progress": False, **values})
 

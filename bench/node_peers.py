@@ -65,3 +65,25 @@ PEERS: dict[str, Callable[[Edges, float, float], tuple[float, Vectors]]] = {
     "fastnode2vec": run_fastnode2vec,
     "PecanPy": run_pecanpy,
 }
+
+
+def grape_graph(dataset: Path) -> Any:
+    """Undirected, since GRAPE's walks do not allow dead ends."""
+    import ensmallen
+
+    builder = ensmallen.GraphBuilder()
+    builder.set_directed(False)
+    for src, dst in {(min(edge), max(edge)) for edge in Edges.read(dataset).rows}:
+        builder.add_edge(src, dst)
+    return builder.build()
+
+
+def run_grape(dataset: Path, epochs: int) -> tuple[float, Vectors]:
+    import ensmallen
+
+    graph = grape_graph(dataset)
+    model = ensmallen.models.SkipGram(
+        embedding_size=128, walk_length=80, iterations=10, window_size=10, number_of_negative_samples=5, epochs=epochs, verbose=False
+    )
+    seconds, (centres, _) = timed(lambda: model.fit_transform(graph))
+    return seconds, dict(zip(map(int, graph.get_node_names()), centres, strict=True))

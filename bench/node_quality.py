@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
@@ -15,13 +17,19 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from common import Vectors, read_csv
 
 
-def f1_scores(vectors: Vectors, dataset: Path, seeds: Sequence[int] = range(5)) -> tuple[float, float]:
-    """Micro- and macro-F1 with half the nodes labelled, as the mean over one split for each seed."""
+@cache
+def read_labels(dataset: Path) -> tuple[list[int], NDArray[np.int_]]:
+    """The labelled nodes, and a row of zeros and ones for each."""
     labels: dict[int, list[str]] = {}
     for node, label in read_csv(dataset / "labels.csv.gz")[1]:
         labels.setdefault(int(node), []).append(label)
-    features = np.stack([vectors[node] for node in labels])
-    truth = MultiLabelBinarizer().fit_transform(labels.values())
+    return list(labels), MultiLabelBinarizer().fit_transform(labels.values())
+
+
+def f1_scores(vectors: Vectors, dataset: Path, seeds: Sequence[int] = range(5)) -> tuple[float, float]:
+    """Micro- and macro-F1 with half the nodes labelled, as the mean over one split for each seed."""
+    nodes, truth = read_labels(dataset)
+    features = np.stack([vectors[node] for node in nodes])
     scores = []
     for seed in seeds:
         train, test = np.array_split(np.random.default_rng(seed).permutation(len(features)), 2)

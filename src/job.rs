@@ -50,7 +50,8 @@ impl<'a> Job<'a> {
 
     pub fn threads(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.limits.pool.get().map(ThreadPool::current_num_threads).or(self.limits.threads).unwrap_or_else(cores)
+        let wanted = || self.limits.threads.map_or_else(cores, |threads| if self.session.is_sealed() { threads.min(cores()) } else { threads });
+        self.limits.pool.get().map_or_else(wanted, ThreadPool::current_num_threads)
     }
 
     /// Fails once the job should stop.
@@ -67,8 +68,9 @@ impl<'a> Job<'a> {
     pub fn need(&self, bytes: u64, purpose: &str) -> Result<()> {
         match self.limits.max_memory {
             Some(limit) if bytes > limit => bail!("{purpose} needs {} of memory, and max_memory is {}", readable(bytes), readable(limit)),
-            None if bytes > SMALL_NEED && bytes > *self.budget.get_or_init(|| free_memory(self.threads())) => {
-                bail!("{purpose} needs {} of memory, and {} is free (max_memory overrides this limit)", readable(bytes), readable(self.budget.get().copied().unwrap_or(0)))
+            Some(_) if !self.session.is_sealed() => Ok(()),
+            _ if bytes > SMALL_NEED && bytes > *self.budget.get_or_init(|| free_memory(self.threads())) => {
+                bail!("{purpose} needs {} of memory, and {} is free", readable(bytes), readable(self.budget.get().copied().unwrap_or(0)))
             }
             _ => Ok(()),
         }

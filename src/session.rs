@@ -86,7 +86,7 @@ impl Session {
         if self.depth.load(Relaxed) > 0 {
             bail!("a source or key set cannot write to the store");
         }
-        if self.sealed.load(Relaxed) {
+        if self.is_sealed() {
             bail!("the store is read-only on this connection, since walkvec_read_only() was called");
         }
         if self.host.is_read_only()? && std::env::var_os("WALKVEC_WRITE").is_none_or(|value| value != "1") {
@@ -98,6 +98,11 @@ impl Session {
     /// Refuses every later write on this connection.
     pub fn seal(&self) {
         self.sealed.store(true, Relaxed);
+    }
+
+    /// A sealed connection runs strangers' SQL, whose options may lower a limit and never raise one.
+    pub fn is_sealed(&self) -> bool {
+        self.sealed.load(Relaxed)
     }
 
     pub fn nest(&self) -> Result<Nested<'_>> {

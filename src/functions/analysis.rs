@@ -139,7 +139,7 @@ fn classify(call: &Call) -> Result<Grid> {
     let Labelled { labels, names, .. } = subject.classes(call.text(1)?)?;
     let Subject { job, options, selection, vectors, .. } = subject;
     let rows: Vec<u32> = (0..selection.len()).map(|at| selection.row(at)).filter(|row| labels.rows.binary_search(row).is_err()).collect();
-    let (k, balanced) = (options.size(&K).min(names.len()), options.flag(&BALANCED));
+    let (k, balanced) = (options.size(&K).min(names.len()), options.flag_or(&BALANCED, true));
     job.need(Logistic::bytes(labels.rows.len() + rows.len(), names.len(), vectors.dim()) + (rows.len() * (8 * k + 64)) as u64, "classifying")?;
     let guesses = job.run(|watch| Ok(classify::classify(&vectors, &labels, &rows, k, balanced, watch)?))?;
     Ok(Grid::new(rows.len() * k, move |at, column| {

@@ -52,7 +52,7 @@ fn score(call: &Call, method: &Method) -> Result<Value> {
 }
 
 fn excludes_known(ranking: &Ranking) -> bool {
-    ranking.options.given(&EXCLUDE_KNOWN).is_none_or(|given| *given == true)
+    ranking.options.flag_or(&EXCLUDE_KNOWN, true)
 }
 
 /// `arguments` says where the anchor and the relation are.

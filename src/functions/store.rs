@@ -34,6 +34,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function { name: "model_import", arguments: &["vectors"], options: &[&[&KEY, &EMBEDDING, &NAME], LONG_WORK], access: Access::Direct, body: Body::Scalar(import) },
     Function { name: "model_export", arguments: &["model", "format"], options: &[LONG_WORK], access: Access::Direct, body: Body::Scalar(export) },
     Function { name: "walkvec_read_only", arguments: &[], options: &[], access: Access::Direct, body: Body::Scalar(seal) },
+    Function { name: "walkvec_poll", arguments: &[], options: &[], access: Access::Lookup, body: Body::Scalar(|_| Ok(false.into())) },
     Function { name: "walkvec_version", arguments: &[], options: &[], access: Access::Lookup, body: Body::Scalar(|_| Ok(text(env!("CARGO_PKG_VERSION")))) },
 ];
 

@@ -185,6 +185,11 @@ impl Options {
         self.value(option).is_some_and(|value| value == true)
     }
 
+    /// A flag whose default differs between functions.
+    pub fn flag_or(&self, option: &Opt, default: bool) -> bool {
+        self.given(option).map_or(default, |value| *value == true)
+    }
+
     pub fn text(&self, option: &Opt) -> Option<&str> {
         self.given(option).and_then(Value::as_str)
     }

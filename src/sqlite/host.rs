@@ -9,7 +9,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
 
 use super::Query;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Only the connection's own functions hold this, so it is open whenever it is used. Apart from
 /// [`Self::interrupt`], only the thread that SQLite called may use it.
@@ -50,9 +50,11 @@ impl Host {
     }
 
     /// Fails if the host wants the statement stopped. A query of some thousand instructions both
-    /// sees `sqlite3_interrupt` and fires the host's progress handler.
+    /// sees `sqlite3_interrupt` and fires the host's progress handler. A host may also replace
+    /// `walkvec_poll`, and stop the work by failing in it or returning true.
     pub fn poll(&self) -> Result<()> {
-        Query::prepare(self, "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200) SELECT max(i) FROM n")?.step().map(drop)
+        let sql = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200) SELECT 1 WHERE (SELECT max(i) FROM n) AND walkvec_poll()";
+        if matches!(Query::prepare(self, sql)?.step(), Ok(false)) { Ok(()) } else { Err(Error::Interrupted) }
     }
 
     /// Stops the connection's statements. Any thread may call this.

@@ -3,6 +3,7 @@
 mod analysis;
 mod database;
 mod documents;
+mod fuzz;
 mod graphs;
 mod knowledge;
 mod nearest;

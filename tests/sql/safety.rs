@@ -32,6 +32,9 @@ fn a_timeout_or_an_interrupt_stops_the_work_and_leaves_nothing() {
         interrupter.join().unwrap();
     }
     assert!(!db.store().exists());
+    let polled = db.reopen(OpenFlags::default());
+    polled.connection.create_scalar_function("walkvec_poll", 0, Default::default(), |_| Ok(true)).unwrap();
+    polled.fails(&ENDLESS[0].replace("LIMIT", "seed: 1"), &["interrupted"]);
     db.connection.progress_handler(1000, Some(|| true)).unwrap();
     db.fails("SELECT node2vec_train('SELECT 1, 2', '{walks: 1000000, epochs: 1000}')", &["interrupted"]);
 }

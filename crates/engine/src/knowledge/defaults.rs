@@ -17,7 +17,7 @@ impl Method {
 
     /// The margin for entities of length 1.
     pub fn default_unit_margin(self) -> f32 {
-        if self == Self::TransEL1 { 2.0 } else { 0.25 }
+        if self == Self::TransEL1 { 4.0 } else { 0.5 }
     }
 }
 
@@ -31,7 +31,7 @@ impl Options {
         // coordinates, and 1/√dim where it adds their squares.
         let narrowness = DIM as f32 / dim as f32;
         let (negatives, learning_rate, regularization) = match (method, loss) {
-            (_, Loss::Margin { .. }) => (64, 0.02 * narrowness.sqrt(), 0.0),
+            (_, Loss::Margin { .. }) => (64, 0.05 * narrowness.sqrt(), 0.0),
             (Method::TransEL1 | Method::RotatE, _) => (64, 0.12 * narrowness, 0.0),
             (Method::TransEL2, _) => (64, 0.12 * narrowness.sqrt(), 0.0),
             (Method::ComplEx, _) => (256, 0.3 * narrowness.sqrt(), 0.1),

@@ -1,0 +1,75 @@
+"""Link prediction, classification, clustering and search, beside scikit-learn, sqlite-vec and faiss."""
+
+from __future__ import annotations
+
+import json
+import statistics
+from pathlib import Path
+
+import faiss
+import numpy as np
+import sqlite_vec
+from sklearn.cluster import KMeans
+
+from common import THREADS, best_of, database, options, print_header, print_row, timed
+from node_quality import f1_scores, read_labels
+
+
+def links(data: Path) -> None:
+    print_header("Dataset", "Seconds", "Hadamard AUC", "Common neighbours")
+    for name in ("ego-facebook", "ca-astroph"):
+        with database() as db:
+            db.load("edges", data / name / "edges.csv.gz")
+            seconds, rows = timed(lambda: dict(db.rows("SELECT * FROM link_evaluate('edges', ?)", options())))  # noqa: B023
+            print_row(name, f"{seconds:.1f}", rows["hadamard"], rows["common_neighbours"])
+
+
+def compare_with_sklearn(dataset: Path) -> None:
+    with database() as db:
+        for table in ("edges", "labels"):
+            db.load(table, dataset / f"{table}.csv.gz")
+        vectors = db.vectors(db.train("node2vec_train", "edges", name="m")[1])
+        read_labels(dataset)
+        ours, [scores] = timed(lambda: db.rows("SELECT micro_f1, macro_f1 FROM model_evaluate('m', 'labels', ?)", options()))
+        theirs, their_scores = timed(lambda: f1_scores(vectors, dataset))
+        print_row(dataset.name, "F1 of 5 splits", ours, theirs, f"{theirs / ours:.1f}", *("{:.3f} / {:.3f}".format(*f1) for f1 in (scores, their_scores)))
+        matrix = np.stack(list(vectors.values()))
+        for k in (10, 100):
+            sql = "SELECT total(distance * distance) FROM model_cluster('m', ?)"
+            runs = [timed(lambda: db.value(sql, options(k=k, seed=seed))) for seed in range(5)]  # noqa: B023
+            their_runs = [timed(lambda: KMeans(k, random_state=seed).fit(matrix).inertia_) for seed in range(5)]  # noqa: B023
+            (ours, inertia), (theirs, their_inertia) = (map(statistics.median, zip(*found, strict=True)) for found in (runs, their_runs))
+            print_row(dataset.name, f"Inertia, k = {k}", ours, theirs, f"{theirs / ours:.1f}", f"{inertia:.0f}", f"{their_inertia:.0f}")
+
+
+def beside_sklearn(data: Path) -> None:
+    print_header("Dataset", "Task", "walkvec s", "scikit-learn s", "Ratio", "walkvec", "scikit-learn")
+    for name in ("blogcatalog", "facebook-pages"):
+        compare_with_sklearn(data / name)
+
+
+def search(data: Path) -> None:
+    faiss.omp_set_num_threads(THREADS)
+    with database() as db:
+        db.load("edges", data / "cnr-2000" / "edges.csv.gz")
+        matrix = np.stack(list(db.vectors(db.train("node2vec_train", "edges", name="m", walks=1)[1]).values()))
+        db.connection.load_extension(sqlite_vec.loadable_path())
+        db.rows("PRAGMA cache_size = -1000000; PRAGMA mmap_size = 1000000000")
+        db.rows("CREATE VIRTUAL TABLE peer USING vec0(embedding FLOAT[128])")
+        db.rows("INSERT INTO peer (rowid, embedding) SELECT * FROM model_vectors('m')")
+        keys = np.random.default_rng(0).choice(len(matrix), 10_000, replace=False)
+
+        def each(sql: str) -> float:
+            return 1000 * statistics.median(timed(lambda: db.rows(sql, matrix[key].tobytes()))[0] for key in keys[:21])  # noqa: B023
+
+        ours = each(f"SELECT key FROM model_search('m', ?, '{options(metric='l2')}')")
+        theirs = each("SELECT rowid FROM peer WHERE embedding MATCH ? AND k = 10")
+        print_header("Top 10 of 325,557", "walkvec", "Peer", "Ratio")
+        print_row("One query, ms, beside sqlite-vec", f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}")
+
+        index = faiss.IndexFlatIP(128)
+        faiss.normalize_L2(matrix)
+        index.add(matrix)
+        ours = best_of(1, lambda: db.rows("SELECT * FROM model_nearest_each('m', ?, ?)", json.dumps(keys.tolist()), options()))
+        theirs = best_of(1, lambda: index.search(matrix[keys], 11))
+        print_row("10,000 keys, s, beside faiss", f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}")

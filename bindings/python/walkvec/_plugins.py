@@ -1,0 +1,16 @@
+from __future__ import annotations
+
+import sqlite3
+import warnings
+
+import walkvec
+
+
+def load_or_warn(connection: sqlite3.Connection) -> bool:
+    """A plugin that raised would break every use of its host, not only those of walkvec."""
+    try:
+        walkvec.load(connection)
+    except sqlite3.NotSupportedError as error:
+        warnings.warn(f"walkvec is not loaded: {error}", stacklevel=1)
+        return False
+    return True
