@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import resource
+import subprocess
 from pathlib import Path
 from typing import Any
 
-from common import LIBRARY, THREADS, Database, best_of, database, print_header, print_row, timed
+from common import LIBRARY, ROOT, THREADS, Database, best_of, database, print_header, print_row, timed
 
 UNIFORM = "(abs(random() >> 11) / 4503599627370496.0)"
 SHAPES = {
@@ -75,6 +76,7 @@ def overheads(data: Path) -> None:
         db.load("blog", data / "blogcatalog" / "edges.csv.gz")
         series = "SELECT total(value) FROM generate_series(1, 8249600)"
         compare("8 million rows of walk_sample", best_of(2, lambda: db.rows("SELECT total(node) FROM walk_sample('blog')")), "generate_series", best_of(2, lambda: db.rows(series)))
+    subprocess.run(["cargo", "run", "--quiet", "--release", "--example", "read_rate"], cwd=ROOT, check=True)
 
 
 def huge_graph(data: Path) -> None:

@@ -72,7 +72,9 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub fn model(&self, at: usize) -> Result<Arc<Model>> {
-        let ValueRef::Text(reference) = self.arguments[at] else { return Err(self.wrong(at, "a model's name or id, as text")) };
+        let ValueRef::Text(reference) = self.arguments[at] else {
+            return Err(self.wrong(at, "a model's name or id, as text"));
+        };
         (self.scope)()?.model(reference, || {
             let store = self.session.store()?;
             self.session.model(&store, &store.resolve(self.text(at)?)?)
@@ -80,7 +82,11 @@ impl<'a> Call<'a> {
     }
 
     /// Computes a result once for this statement, function and `key`.
-    pub fn once<T: Send + Sync + 'static>(&self, key: &[ValueRef], compute: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+    pub fn once<T: Send + Sync + 'static>(
+        &self,
+        key: &[ValueRef],
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
         (self.scope)()?.once(self.function.name, key, compute)
     }
 }

@@ -11,7 +11,11 @@ use crate::error::guard;
 /// # Safety
 /// Only SQLite may call this, as it loads the library.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sqlite3_walkvec_init(db: *mut ffi::sqlite3, message: *mut *mut c_char, api: *mut ffi::sqlite3_api_routines) -> c_int {
+pub unsafe extern "C" fn sqlite3_walkvec_init(
+    db: *mut ffi::sqlite3,
+    message: *mut *mut c_char,
+    api: *mut ffi::sqlite3_api_routines,
+) -> c_int {
     // The API's function pointers are global, so a second copy of SQLite in the process would send
     // the first one's connections to the wrong code.
     static HOST: AtomicUsize = AtomicUsize::new(0);
@@ -20,7 +24,9 @@ pub unsafe extern "C" fn sqlite3_walkvec_init(db: *mut ffi::sqlite3, message: *m
         // SAFETY: `api` is the caller's table, `message` its place for a string from its own
         // allocator, and the allocation is as long as the text.
         unsafe {
-            if let Some(copy) = (*api).malloc.map(|malloc| malloc(text.count_bytes() as c_int + 1)).filter(|copy| !copy.is_null()) {
+            if let Some(copy) =
+                (*api).malloc.map(|malloc| malloc(text.count_bytes() as c_int + 1)).filter(|copy| !copy.is_null())
+            {
                 ptr::copy_nonoverlapping(text.as_ptr(), copy.cast(), text.count_bytes() + 1);
                 *message = copy.cast();
             }
@@ -38,7 +44,11 @@ pub unsafe extern "C" fn sqlite3_walkvec_init(db: *mut ffi::sqlite3, message: *m
 /// # Safety
 /// As for [`sqlite3_walkvec_init`].
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sqlite3_extension_init(db: *mut ffi::sqlite3, message: *mut *mut c_char, api: *mut ffi::sqlite3_api_routines) -> c_int {
+pub unsafe extern "C" fn sqlite3_extension_init(
+    db: *mut ffi::sqlite3,
+    message: *mut *mut c_char,
+    api: *mut ffi::sqlite3_api_routines,
+) -> c_int {
     // SAFETY: the caller's promise.
     unsafe { sqlite3_walkvec_init(db, message, api) }
 }

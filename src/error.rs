@@ -37,7 +37,9 @@ pub fn guard<T>(function: &str, callback: impl FnOnce() -> Result<T>) -> rusqlit
     let message = match catch_unwind(AssertUnwindSafe(callback)) {
         Ok(Ok(value)) => return Ok(value),
         // With a message, rusqlite would replace this code by SQLITE_ERROR.
-        Ok(Err(Error::Interrupted)) => return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_INTERRUPT), None)),
+        Ok(Err(Error::Interrupted)) => {
+            return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_INTERRUPT), None));
+        }
         Ok(Err(error)) => error.to_string(),
         Err(panic) => {
             let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

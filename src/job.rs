@@ -41,7 +41,14 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(session: &'a Session, name: &'static str, limits: Limits) -> Self {
         let started = Instant::now();
-        Self { session, progress: Progress::new(name, limits.progress), limits, started, polled: Cell::new(started), budget: OnceCell::new() }
+        Self {
+            session,
+            progress: Progress::new(name, limits.progress),
+            limits,
+            started,
+            polled: Cell::new(started),
+            budget: OnceCell::new(),
+        }
     }
 
     pub fn limits(&self) -> Limits {
@@ -50,7 +57,11 @@ impl<'a> Job<'a> {
 
     pub fn threads(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let wanted = || self.limits.threads.map_or_else(cores, |threads| if self.session.is_sealed() { threads.min(cores()) } else { threads });
+        let wanted = || {
+            self.limits
+                .threads
+                .map_or_else(cores, |threads| if self.session.is_sealed() { threads.min(cores()) } else { threads })
+        };
         self.limits.pool.get().map_or_else(wanted, ThreadPool::current_num_threads)
     }
 
@@ -67,10 +78,16 @@ impl<'a> Job<'a> {
     /// Refuses a job whose memory would peak at `bytes`, if that is more than it may have.
     pub fn need(&self, bytes: u64, purpose: &str) -> Result<()> {
         match self.limits.max_memory {
-            Some(limit) if bytes > limit => bail!("{purpose} needs {} of memory, and max_memory is {}", readable(bytes), readable(limit)),
+            Some(limit) if bytes > limit => {
+                bail!("{purpose} needs {} of memory, and max_memory is {}", readable(bytes), readable(limit))
+            }
             Some(_) if !self.session.is_sealed() => Ok(()),
             _ if bytes > SMALL_NEED && bytes > *self.budget.get_or_init(|| free_memory(self.threads())) => {
-                bail!("{purpose} needs {} of memory, and {} is free", readable(bytes), readable(self.budget.get().copied().unwrap_or(0)))
+                bail!(
+                    "{purpose} needs {} of memory, and {} is free",
+                    readable(bytes),
+                    readable(self.budget.get().copied().unwrap_or(0))
+                )
             }
             _ => Ok(()),
         }
@@ -80,8 +97,13 @@ impl<'a> Job<'a> {
         if let Some(pool) = self.limits.pool.get() {
             return Ok(pool);
         }
-        let builder = ThreadPoolBuilder::new().num_threads(self.threads()).thread_name(|_| "walkvec".into()).start_handler(|_| simd::reset_float_mode());
-        let pool = builder.build().map_err(|cause| error!("cannot start {} threads: {cause}; lower `threads`", self.threads()))?;
+        let builder = ThreadPoolBuilder::new()
+            .num_threads(self.threads())
+            .thread_name(|_| "walkvec".into())
+            .start_handler(|_| simd::reset_float_mode());
+        let pool = builder
+            .build()
+            .map_err(|cause| error!("cannot start {} threads: {cause}; lower `threads`", self.threads()))?;
         Ok(self.limits.pool.get_or_init(|| pool))
     }
 
@@ -128,7 +150,9 @@ impl<'a> Job<'a> {
 impl Limits {
     pub fn check_time(&self, started: Instant) -> Result<()> {
         match self.timeout {
-            Some(timeout) if started.elapsed() > timeout => bail!("stopped at the timeout of {} seconds", timeout.as_secs_f64()),
+            Some(timeout) if started.elapsed() > timeout => {
+                bail!("stopped at the timeout of {} seconds", timeout.as_secs_f64())
+            }
             _ => Ok(()),
         }
     }

@@ -7,12 +7,18 @@ pub fn free_memory(threads: usize) -> u64 {
     let Ok(mut system) = System::new() else { return u64::MAX };
     system.refresh_memory();
     let pid = sysinfo::get_current_pid().ok();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(pid.as_slice()), false, ProcessRefreshKind::nothing().with_memory());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(pid.as_slice()),
+        false,
+        ProcessRefreshKind::nothing().with_memory(),
+    );
     let process = pid.and_then(|pid| system.process(pid));
 
     let machine = Some(system.available_memory()).filter(|&bytes| bytes > 0);
     // A container's own figure for free memory counts the page cache as used.
-    let container = process.and_then(|process| process.cgroup_limits()).map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    let container = process
+        .and_then(|process| process.cgroup_limits())
+        .map(|limits| limits.total_memory.saturating_sub(limits.rss));
     // Each new thread reserves address space for its stack and its malloc arena.
     let reserved = process.map_or(0, |process| process.virtual_memory()) + threads as u64 * (66 << 20);
     let addresses = address_limit().map(|limit| limit.saturating_sub(reserved));

@@ -8,7 +8,7 @@ use walkvec_engine::Watch;
 use walkvec_engine::graph::{Edges, Graph};
 use walkvec_engine::knowledge::{Facts, Method, Scorer, Triple};
 use walkvec_engine::matrix::Matrix;
-use walkvec_engine::search::inverse_lengths;
+use walkvec_engine::search::{Sketch, inverse_lengths};
 use walkvec_format::{Key, Keys, Manifest, ModelId, Part, Store, VectorFile};
 
 use crate::error::{Result, error};
@@ -56,6 +56,7 @@ pub struct Model {
     embeddings: OnceLock<Table>,
     relations: OnceLock<Table>,
     inverse_lengths: OnceLock<Vec<f32>>,
+    sketch: OnceLock<Option<Sketch>>,
     neighbours: OnceLock<Option<Graph>>,
     scorer: OnceLock<Scorer>,
     facts: OnceLock<Facts>,
@@ -63,12 +64,18 @@ pub struct Model {
 
 fn stamp(store: &Store, id: &ModelId) -> Stamp {
     let names = [Part::Embeddings, Part::Relations, Part::Edges, Part::Triples].map(Part::file_name);
-    let of = |name| fs::symlink_metadata(store.folder(id).join(name)).ok().map(|found| (found.len(), found.modified().ok()));
-    names.into_iter().chain(["manifest.json"]).map(of).collect()
+    let folder = store.folder(id);
+    let paths = names.into_iter().chain(["manifest.json"]).map(|name| folder.join(name)).chain([folder.clone()]);
+    paths.map(|path| fs::symlink_metadata(path).ok().map(|found| (found.len(), found.modified().ok()))).collect()
 }
 
 /// Loads a part of `bytes` bytes on the job's threads, unless that was done before.
-fn cached<'a, T: Send>(cell: &'a OnceLock<T>, job: &Job, bytes: u64, load: impl FnOnce(&Watch) -> Result<T> + Send) -> Result<&'a T> {
+fn cached<'a, T: Send>(
+    cell: &'a OnceLock<T>,
+    job: &Job,
+    bytes: u64,
+    load: impl FnOnce(&Watch) -> Result<T> + Send,
+) -> Result<&'a T> {
     if let Some(part) = cell.get() {
         return Ok(part);
     }
@@ -86,6 +93,7 @@ impl Model {
             embeddings: OnceLock::new(),
             relations: OnceLock::new(),
             inverse_lengths: OnceLock::new(),
+            sketch: OnceLock::new(),
             neighbours: OnceLock::new(),
             scorer: OnceLock::new(),
             facts: OnceLock::new(),
@@ -143,7 +151,10 @@ impl Model {
             };
             if keys.get(0) <= key { low = middle } else { high = middle }
         }
-        let table = loaded.extract_if(.., |(group, _)| *group == low).next().map_or_else(|| Table::read_group(file, low), |(_, table)| Ok(table))?;
+        let table = loaded
+            .extract_if(.., |(group, _)| *group == low)
+            .next()
+            .map_or_else(|| Table::read_group(file, low), |(_, table)| Ok(table))?;
         loaded.truncate(MAX_GROUPS);
         loaded.insert(0, (low, table.clone()));
         Ok(table.keys.search(key).map(|row| (table, row, file.groups()[low].start)))
@@ -154,13 +165,27 @@ impl Model {
         Ok(cached(&self.inverse_lengths, job, 0, |_| Ok(inverse_lengths(vectors)))?)
     }
 
+    /// Absent where there is no memory for it.
+    pub fn sketch(&self, job: &Job) -> Result<Option<&Sketch>> {
+        let vectors = &self.embeddings(job)?.vectors;
+        let fits =
+            self.sketch.get().is_none() && job.need(Sketch::bytes(vectors.rows(), vectors.dim()), "sketching").is_ok();
+        Ok(cached(&self.sketch, job, 0, |watch| Ok(fits.then(|| Sketch::new(vectors, watch)).transpose()?))?.as_ref())
+    }
+
     /// The edges that the model was trained on. A knowledge graph's lead from head to tail.
     pub fn edges(&self, job: &Job) -> Result<Option<Edges>> {
         job.need(2 * (self.file_bytes(Part::Edges) + self.file_bytes(Part::Triples)), "loading the model's edges")?;
         job.run(|watch| {
             let (nodes, cancelled) = (self.manifest().keys, &|| watch.is_cancelled());
             if let Some(triples) = self.stored.triples(cancelled)? {
-                return Ok(Some(Edges::canonical(nodes, true, triples.iter().map(|&[head, _, tail]| [head, tail]).collect(), None, watch)?));
+                return Ok(Some(Edges::canonical(
+                    nodes,
+                    true,
+                    triples.iter().map(|&[head, _, tail]| [head, tail]).collect(),
+                    None,
+                    watch,
+                )?));
             }
             let directed = self.manifest().identity.options.get("directed").is_some_and(|directed| *directed == true);
             Ok(self.stored.edges(cancelled)?.map(|edges| Edges { nodes, directed, ends: edges.ends, weights: None }))
@@ -171,14 +196,19 @@ impl Model {
     pub fn neighbours(&self, job: &Job) -> Result<Option<&Graph>> {
         let edges = if self.neighbours.get().is_none() { self.edges(job)? } else { None };
         let build = |watch: &Watch| {
-            let edges = edges.map(|edges| if self.stored.relations().is_some() { edges.undirected(watch) } else { Ok(edges) }).transpose()?;
+            let edges = edges
+                .map(|edges| if self.stored.relations().is_some() { edges.undirected(watch) } else { Ok(edges) })
+                .transpose()?;
             Ok(edges.map(|edges| Graph::new(&edges, watch)).transpose()?)
         };
         Ok(cached(&self.neighbours, job, 0, build)?.as_ref())
     }
 
     fn not_knowledge(&self) -> crate::error::Error {
-        error!("this is a {} model, not a knowledge graph's; train one with transe_train, rotate_train or complex_train", self.manifest().identity.method)
+        error!(
+            "this is a {} model, not a knowledge graph's; train one with transe_train, rotate_train or complex_train",
+            self.manifest().identity.method
+        )
     }
 
     pub fn relations(&self, job: &Job) -> Result<&Table> {
@@ -192,13 +222,19 @@ impl Model {
         let method = Method::named(&identity.method, norm).ok_or_else(|| self.not_knowledge())?;
         let (entities, relations) = (self.embeddings(job)?, self.relations(job)?);
         let bytes = if method.is_complex() { self.table_bytes() } else { 0 };
-        cached(&self.scorer, job, bytes, |watch| Ok(Scorer::new(method, Arc::clone(&entities.vectors), Arc::clone(&relations.vectors), watch)?))?;
+        cached(&self.scorer, job, bytes, |watch| {
+            Ok(Scorer::new(method, Arc::clone(&entities.vectors), Arc::clone(&relations.vectors), watch)?)
+        })?;
         Ok(self.loaded_knowledge().expect("each part was just loaded"))
     }
 
     #[inline]
     pub fn loaded_knowledge(&self) -> Option<Knowledge<'_>> {
-        Some(Knowledge { scorer: self.scorer.get()?, entities: &self.embeddings.get()?.keys, relations: &self.relations.get()?.keys })
+        Some(Knowledge {
+            scorer: self.scorer.get()?,
+            entities: &self.embeddings.get()?.keys,
+            relations: &self.relations.get()?.keys,
+        })
     }
 
     pub fn triples(&self, watch: &Watch) -> Result<Vec<Triple>> {
@@ -206,7 +242,9 @@ impl Model {
     }
 
     pub fn facts(&self, job: &Job) -> Result<&Facts> {
-        cached(&self.facts, job, 4 * self.file_bytes(Part::Triples), |watch| Ok(Facts::new(self.manifest().keys, &self.triples(watch)?, watch)?))
+        cached(&self.facts, job, 4 * self.file_bytes(Part::Triples), |watch| {
+            Ok(Facts::new(self.manifest().keys, &self.triples(watch)?, watch)?)
+        })
     }
 }
 

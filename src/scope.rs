@@ -19,10 +19,13 @@ const KEPT_RESULTS: usize = 16;
 #[derive(Default)]
 pub struct Scope {
     /// A name means one model for the whole statement.
-    models: Mutex<Vec<(Box<[u8]>, Arc<Model>)>>,
+    models: Mutex<Vec<Resolved>>,
     /// The most recently used last.
     results: Mutex<Vec<Kept>>,
 }
+
+/// A reference as it was typed, and its model.
+type Resolved = (Vec<u8>, Arc<Model>);
 
 struct Kept {
     owner: &'static str,
@@ -47,8 +50,15 @@ impl Scope {
     }
 
     /// What `compute` gave for this owner, key and type, computing it on the first call.
-    pub fn once<T: Send + Sync + 'static>(&self, owner: &'static str, key: &[ValueRef], compute: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let is_match = |kept: &mut Kept| kept.owner == owner && kept.result.is::<T>() && kept.key.iter().map(ValueRef::from).eq(key.iter().copied());
+    pub fn once<T: Send + Sync + 'static>(
+        &self,
+        owner: &'static str,
+        key: &[ValueRef],
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let is_match = |kept: &mut Kept| {
+            kept.owner == owner && kept.result.is::<T>() && kept.key.iter().map(ValueRef::from).eq(key.iter().copied())
+        };
         let found = lock(&self.results).extract_if(.., is_match).next();
         let kept = match found {
             Some(kept) => kept,

@@ -60,9 +60,11 @@ impl Selection {
         let mut selection = Self { keys: Arc::clone(keys), prefix, rows: None };
         if let Some(set) = options.given(&catalog::AMONG) {
             let mut buffer = Vec::new();
-            selection.rows = Some(rows_in_set(job, "among", set, |id| keys.find(selection.prefix.add(id, &mut buffer)))?);
+            selection.rows =
+                Some(rows_in_set(job, "among", set, |id| keys.find(selection.prefix.add(id, &mut buffer)))?);
         } else if !selection.prefix.text.is_empty() {
-            selection.rows = Some((0..keys.len() as u32).filter(|&row| selection.prefix.is_on(keys.get(row as usize))).collect());
+            selection.rows =
+                Some((0..keys.len() as u32).filter(|&row| selection.prefix.is_on(keys.get(row as usize))).collect());
         }
         Ok(selection)
     }
@@ -94,12 +96,19 @@ impl Selection {
 
     /// A copy of the chosen rows.
     pub fn copy(&self, vectors: &Matrix, watch: &Watch) -> Result<Matrix> {
-        Ok(Matrix::build(self.len(), vectors.dim(), watch, |at, vector| vector.copy_from_slice(vectors.vector(self.row(at) as usize)))?)
+        Ok(Matrix::build(self.len(), vectors.dim(), watch, |at, vector| {
+            vector.copy_from_slice(vectors.vector(self.row(at) as usize))
+        })?)
     }
 }
 
 /// The distinct rows, ascending, that `find` gives for a key set. Unknown keys are left out.
-pub fn rows_in_set(job: &Job, role: &str, set: &serde_json::Value, mut find: impl FnMut(Key) -> Option<usize>) -> Result<Vec<u32>> {
+pub fn rows_in_set(
+    job: &Job,
+    role: &str,
+    set: &serde_json::Value,
+    mut find: impl FnMut(Key) -> Option<usize>,
+) -> Result<Vec<u32>> {
     let mut rows = Vec::new();
     let tidy = |rows: &mut Vec<u32>| {
         rows.sort_unstable();

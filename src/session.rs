@@ -1,7 +1,7 @@
 //! What walkvec keeps for one connection: where its store is, the models that it has open, and
 //! whether it may write.
 
-use std::path::{self, PathBuf};
+use std::path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -57,15 +57,24 @@ impl Drop for Nested<'_> {
 
 impl Session {
     pub fn new(host: Host) -> Self {
-        Self { host, temporary_store: Mutex::default(), models: Mutex::default(), scopes: Mutex::default(), depth: 0.into(), sealed: false.into() }
+        Self {
+            host,
+            temporary_store: Mutex::default(),
+            models: Mutex::default(),
+            scopes: Mutex::default(),
+            depth: 0.into(),
+            sealed: false.into(),
+        }
     }
 
     pub fn store(&self) -> Result<Store> {
         if let Some(folder) = std::env::var_os("WALKVEC_STORE").filter(|folder| !folder.is_empty()) {
-            return Ok(Store::new(path::absolute(folder).map_err(|cause| error!("WALKVEC_STORE cannot be used: {cause}"))?));
+            return Ok(Store::new(
+                path::absolute(folder).map_err(|cause| error!("WALKVEC_STORE cannot be used: {cause}"))?,
+            ));
         }
         if let Some(database) = self.host.database_path() {
-            return Ok(Store::new(PathBuf::from(database).with_added_extension("walkvec")));
+            return Ok(Store::new(database.with_added_extension("walkvec")));
         }
         let mut slot = lock(&self.temporary_store);
         let temporary = match &mut *slot {
@@ -74,7 +83,10 @@ impl Session {
                 let mut builder = tempfile::Builder::new();
                 #[cfg(unix)]
                 builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-                let folder = builder.prefix("walkvec-").tempdir().map_err(|cause| error!("cannot make a temporary store: {cause}"))?;
+                let folder = builder
+                    .prefix("walkvec-")
+                    .tempdir()
+                    .map_err(|cause| error!("cannot make a temporary store: {cause}"))?;
                 empty.insert(TemporaryStore { folder, process: std::process::id() })
             }
         };
@@ -90,7 +102,9 @@ impl Session {
             bail!("the store is read-only on this connection, since walkvec_read_only() was called");
         }
         if self.host.is_read_only()? && std::env::var_os("WALKVEC_WRITE").is_none_or(|value| value != "1") {
-            bail!("the connection is read-only or query_only, so the store is too; set WALKVEC_WRITE=1 to write to it anyway");
+            bail!(
+                "the connection is read-only or query_only, so the store is too; set WALKVEC_WRITE=1 to write to it anyway"
+            );
         }
         self.store()
     }
@@ -130,7 +144,9 @@ impl Session {
         let kept = self.forget(id).filter(|model| model.is_current(store));
         let model = kept.map_or_else(|| Model::open(store, id).map(Arc::new), Ok)?;
         let mut models = lock(&self.models);
-        while models.len() >= KEPT_MODELS || models.iter().map(|model| model.manifest().bytes()).sum::<u64>() > KEPT_BYTES {
+        while models.len() >= KEPT_MODELS
+            || models.iter().map(|model| model.manifest().bytes()).sum::<u64>() > KEPT_BYTES
+        {
             models.remove(0);
         }
         models.push(Arc::clone(&model));

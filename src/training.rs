@@ -90,16 +90,28 @@ impl<'a> Training<'a> {
         let open = |reference| call.session.model(&store, &store.resolve(reference)?);
         let base = match options.text(&BASE).map(open).transpose() {
             // The first night of a nightly refresh.
-            Err(Error::Format(walkvec_format::Error::UnknownModel { .. })) if options.text(&BASE) == options.text(&NAME) => None,
+            Err(Error::Format(walkvec_format::Error::UnknownModel { .. }))
+                if options.text(&BASE) == options.text(&NAME) =>
+            {
+                None
+            }
             base => base?,
         };
         if let Some(base) = &base {
             let manifest = base.manifest();
             if manifest.identity.method != method.name {
-                bail!("the base is a {} model, and this function continues {} models", manifest.identity.method, method.name);
+                bail!(
+                    "the base is a {} model, and this function continues {} models",
+                    manifest.identity.method,
+                    method.name
+                );
             }
             for option in [&DIM, &NORM, &LOSS] {
-                if let Some((given, old)) = options.given(option).zip(manifest.identity.options.get(option.name)).filter(|(given, old)| given != old) {
+                if let Some((given, old)) = options
+                    .given(option)
+                    .zip(manifest.identity.options.get(option.name))
+                    .filter(|(given, old)| given != old)
+                {
                     bail!("the option `{}` is {given}, and a model must keep its base's {old}", option.name);
                 }
             }
@@ -113,7 +125,8 @@ impl<'a> Training<'a> {
 
     /// Matches a table of the base with `keys`. Keys that left the source are left behind.
     pub fn inherit(&self, table: &Table, keys: &Keys) -> Result<Inheritance> {
-        let rows: Vec<_> = self.job.run(|_| Ok(keys.iter().map(|key| table.keys.find(key).map(|row| row as u32)).collect()))?;
+        let rows: Vec<_> =
+            self.job.run(|_| Ok(keys.iter().map(|key| table.keys.find(key).map(|row| row as u32)).collect()))?;
         if rows.iter().all(Option::is_none) {
             bail!("the source shares no key with the base, so there is nothing to continue; train without `base`");
         }
@@ -122,7 +135,11 @@ impl<'a> Training<'a> {
 
     /// The id of the model for this input. Only if none is stored and intact does `train` run. It
     /// must end with [`Publisher::publish`].
-    pub fn finish(&self, describe: impl FnOnce(&mut InputDigest) -> Result<()> + Send, train: impl FnOnce(Publisher) -> Result<()>) -> Result<Value> {
+    pub fn finish(
+        &self,
+        describe: impl FnOnce(&mut InputDigest) -> Result<()> + Send,
+        train: impl FnOnce(Publisher) -> Result<()>,
+    ) -> Result<Value> {
         let mut identity = Identity {
             method: self.method.name.into(),
             revision: self.method.revision,
@@ -134,7 +151,12 @@ impl<'a> Training<'a> {
             identity.options.remove(FREEZE.name);
         }
         let (store, name) = (&self.store, self.options.text(&NAME));
-        let candidates = self.base.iter().map(|base| &base.manifest().identity).filter(|base| is_up_to_date(base, &identity)).chain([&identity]);
+        let candidates = self
+            .base
+            .iter()
+            .map(|base| &base.manifest().identity)
+            .filter(|base| is_up_to_date(base, &identity))
+            .chain([&identity]);
         for id in candidates.map(Identity::id) {
             if self.job.run(|watch| adopt(store, &id, name, watch))? {
                 return Ok(Value::Text(id.to_string()));
@@ -179,9 +201,17 @@ pub struct Publisher<'a> {
 }
 
 impl Publisher<'_> {
-    pub fn publish(self, embeddings: Vectors, links: Links, Notes { stats, prefixes }: Notes, watch: &Watch) -> Result<()> {
+    pub fn publish(
+        self,
+        embeddings: Vectors,
+        links: Links,
+        Notes { stats, prefixes }: Notes,
+        watch: &Watch,
+    ) -> Result<()> {
         let Self { store, name, identity, space, columns } = self;
-        store.publish(Draft { identity, space, embeddings, links, prefixes, columns, stats }, name, &|| watch.is_cancelled())?;
+        store.publish(Draft { identity, space, embeddings, links, prefixes, columns, stats }, name, &|| {
+            watch.is_cancelled()
+        })?;
         Ok(())
     }
 }

@@ -74,9 +74,14 @@ pub fn vector_value(vector: &[f32]) -> Value {
 pub fn vector_of(value: ValueRef) -> Result<Option<Vec<f32>>> {
     let vector: Vec<f32> = match value {
         ValueRef::Null => return Ok(None),
-        ValueRef::Blob(blob) if !blob.is_empty() && blob.len().is_multiple_of(4) => bytemuck::allocation::pod_collect_to_vec(blob),
+        ValueRef::Blob(blob) if !blob.is_empty() && blob.len().is_multiple_of(4) => {
+            bytemuck::allocation::pod_collect_to_vec(blob)
+        }
         ValueRef::Blob(blob) => bail!("a vector is a BLOB of 4-byte floats, and this one has {} bytes", blob.len()),
-        other => bail!("a vector is a BLOB of 4-byte floats, not {}; emb_from_json makes one from a JSON array", describe(other)),
+        other => bail!(
+            "a vector is a BLOB of 4-byte floats, not {}; emb_from_json makes one from a JSON array",
+            describe(other)
+        ),
     };
     if !vector.iter().fold(true, |all, value| all & value.is_finite()) {
         bail!("a vector holds NaN or infinity");

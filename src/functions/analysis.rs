@@ -47,7 +47,13 @@ pub const FUNCTIONS: &[Function] = &[
         access: Access::Trusted,
         body: Body::Table(&["key", "cluster", "distance"], TableBody::Whole(list_clusters)),
     },
-    Function { name: "model_project", arguments: &["model"], options: &[SELECTION, LONG_WORK], access: Access::Trusted, body: Body::Table(&["key", "x", "y"], TableBody::Whole(list_points)) },
+    Function {
+        name: "model_project",
+        arguments: &["model"],
+        options: &[SELECTION, LONG_WORK],
+        access: Access::Trusted,
+        body: Body::Table(&["key", "x", "y"], TableBody::Whole(list_points)),
+    },
 ];
 
 const MAX_CLASSES: usize = 10_000;
@@ -81,9 +87,13 @@ impl<'a> Subject<'a> {
     pub fn labels(&self, source: &str) -> Result<Labelled> {
         let source = read_labels(&self.job, source, &self.options)?;
         let rows = self.selection.find_all(&source.left);
-        let mut pairs: Vec<[u32; 2]> = source.pairs.iter().filter_map(|&[key, label]| Some([rows[key as usize]?, label])).collect();
+        let mut pairs: Vec<[u32; 2]> =
+            source.pairs.iter().filter_map(|&[key, label]| Some([rows[key as usize]?, label])).collect();
         if pairs.is_empty() {
-            bail!("none of the {} labelled keys is in the model; the columns are (key, label), in that order, and a two-sided model needs the option `prefix`", rows.len());
+            bail!(
+                "none of the {} labelled keys is in the model; the columns are (key, label), in that order, and a two-sided model needs the option `prefix`",
+                rows.len()
+            );
         }
         // A label that only unknown keys have is no class.
         let mut used: Vec<u32> = pairs.iter().map(|pair| pair[1]).collect();
@@ -92,15 +102,24 @@ impl<'a> Subject<'a> {
         let mut names = Keys::new(source.right.key_type());
         assert!(used.iter().all(|&label| names.push(source.right.get(label as usize))));
         pairs.iter_mut().for_each(|pair| pair[1] = used.partition_point(|&label| label < pair[1]) as u32);
-        Ok(Labelled { labels: Labels::new(pairs, names.len()), names, skipped: rows.iter().filter(|row| row.is_none()).count() })
+        Ok(Labelled {
+            labels: Labels::new(pairs, names.len()),
+            names,
+            skipped: rows.iter().filter(|row| row.is_none()).count(),
+        })
     }
 
     /// Labels that a classifier can learn from.
     fn classes(&self, source: &str) -> Result<Labelled> {
         let labelled = self.labels(source)?;
         match labelled.names.len() {
-            1 => bail!("every labelled key has the label {}; label some keys that are not, since a NULL label means unlabelled", labelled.names.get(0)),
-            classes if classes > MAX_CLASSES => bail!("there are {classes} different labels, and the limit is {MAX_CLASSES}; the columns are (key, label), in that order"),
+            1 => bail!(
+                "every labelled key has the label {}; label some keys that are not, since a NULL label means unlabelled",
+                labelled.names.get(0)
+            ),
+            classes if classes > MAX_CLASSES => bail!(
+                "there are {classes} different labels, and the limit is {MAX_CLASSES}; the columns are (key, label), in that order"
+            ),
             _ => Ok(labelled),
         }
     }
@@ -108,13 +127,18 @@ impl<'a> Subject<'a> {
     /// Each chosen row's cluster and distance. `k` applies if the option was not given.
     pub fn clusters(&self, k: usize) -> Result<Vec<(u32, f32)>> {
         let (selection, vectors, rows) = (&self.selection, &self.vectors, self.selection.len());
-        let (k, seed) = (self.options.given(&K).map_or(k.min(rows), |_| self.options.size(&K)), self.options.integer(&SEED));
+        let (k, seed) =
+            (self.options.given(&K).map_or(k.min(rows), |_| self.options.size(&K)), self.options.integer(&SEED));
         if rows == 0 {
             return Ok(Vec::new());
         } else if k > rows {
             bail!("the option `k` is {k}, and there are only {rows} keys to cluster");
         }
-        self.job.need(cluster::bytes(rows, vectors.dim(), k) + selection.rows.as_ref().map_or(0, |_| Matrix::bytes(rows, vectors.dim())), "clustering")?;
+        self.job.need(
+            cluster::bytes(rows, vectors.dim(), k)
+                + selection.rows.as_ref().map_or(0, |_| Matrix::bytes(rows, vectors.dim())),
+            "clustering",
+        )?;
         self.job.run(|watch| {
             let copy = selection.rows.as_ref().map(|_| selection.copy(vectors, watch)).transpose()?;
             Ok(cluster::cluster(copy.as_ref().unwrap_or(vectors), k, seed, watch)?)
@@ -130,7 +154,10 @@ impl<'a> Subject<'a> {
     /// A row for each chosen key, whose other columns `cell(place, column)` gives.
     fn grid(self, cell: impl Fn(usize, usize) -> Value + Send + Sync + 'static) -> Grid {
         let selection = self.selection;
-        Grid::new(selection.len(), move |at, column| if column == 0 { selection.key(selection.row(at)) } else { cell(at, column) })
+        Grid::new(
+            selection.len(),
+            move |at, column| if column == 0 { selection.key(selection.row(at)) } else { cell(at, column) },
+        )
     }
 }
 
@@ -138,9 +165,16 @@ fn classify(call: &Call) -> Result<Grid> {
     let subject = Subject::of(call)?;
     let Labelled { labels, names, .. } = subject.classes(call.text(1)?)?;
     let Subject { job, options, selection, vectors, .. } = subject;
-    let rows: Vec<u32> = (0..selection.len()).map(|at| selection.row(at)).filter(|row| labels.rows.binary_search(row).is_err()).collect();
+    let rows: Vec<u32> = (0..selection.len())
+        .map(|at| selection.row(at))
+        .filter(|row| labels.rows.binary_search(row).is_err())
+        .collect();
     let (k, balanced) = (options.size(&K).min(names.len()), options.flag_or(&BALANCED, true));
-    job.need(Logistic::bytes(labels.rows.len() + rows.len(), names.len(), vectors.dim()) + (rows.len() * (8 * k + 64)) as u64, "classifying")?;
+    job.need(
+        Logistic::bytes(labels.rows.len() + rows.len(), names.len(), vectors.dim())
+            + (rows.len() * (8 * k + 64)) as u64,
+        "classifying",
+    )?;
     let guesses = job.run(|watch| Ok(classify::classify(&vectors, &labels, &rows, k, balanced, watch)?))?;
     Ok(Grid::new(rows.len() * k, move |at, column| {
         let (class, probability) = guesses[at / k][at % k];
@@ -157,10 +191,23 @@ fn evaluate(call: &Call) -> Result<Grid> {
     let subject = Subject::of(call)?;
     let Labelled { labels, names, skipped } = subject.classes(call.text(1)?)?;
     let Subject { job, options, vectors, .. } = subject;
-    let protocol = Protocol { train_fraction: options.real(&TRAIN_FRACTION), splits: options.integer(&SPLITS), balanced: options.flag(&BALANCED), seed: options.integer(&SEED) };
-    job.need(Logistic::bytes(labels.rows.len(), names.len(), vectors.dim()) + (4 * labels.rows.len() * names.len()) as u64, "evaluating")?;
+    let protocol = Protocol {
+        train_fraction: options.real(&TRAIN_FRACTION),
+        splits: options.integer(&SPLITS),
+        balanced: options.flag(&BALANCED),
+        seed: options.integer(&SEED),
+    };
+    let each_split =
+        Logistic::bytes(labels.rows.len(), names.len(), vectors.dim()) + (4 * labels.rows.len() * names.len()) as u64;
+    job.need(each_split * protocol.splits.min(classify::SPLITS_AT_ONCE as u64), "evaluating")?;
     let scores = job.run(|watch| Ok(classify::evaluate(&vectors, &labels, protocol, watch)?))?;
-    Ok(Grid::of(vec![[real(scores.micro_f1), real(scores.macro_f1), scores.auc.map_or(Value::Null, real), count(labels.rows.len()), count(skipped)]]))
+    Ok(Grid::of(vec![[
+        real(scores.micro_f1),
+        real(scores.macro_f1),
+        scores.auc.map_or(Value::Null, real),
+        count(labels.rows.len()),
+        count(skipped),
+    ]]))
 }
 
 fn list_clusters(call: &Call) -> Result<Grid> {

@@ -19,12 +19,24 @@ use crate::training::Method;
 use crate::value::real;
 
 const fn scorer(name: &'static str, body: fn(&Call) -> Result<Value>) -> Function {
-    Function { name, arguments: &["model", "head", "relation", "tail"], options: &[], access: Access::Lookup, body: Body::Scalar(body) }
+    Function {
+        name,
+        arguments: &["model", "head", "relation", "tail"],
+        options: &[],
+        access: Access::Lookup,
+        body: Body::Scalar(body),
+    }
 }
 
 const fn ranker(name: &'static str, arguments: &'static [&'static str], body: fn(&Call) -> Result<Grid>) -> Function {
     const OPTIONS: &[&[&Opt]] = &[&[&K, &EXCLUDE_KNOWN], SELECTION, LONG_WORK];
-    Function { name, arguments, options: OPTIONS, access: Access::Lookup, body: Body::Table(RANKED, TableBody::PerRow(body)) }
+    Function {
+        name,
+        arguments,
+        options: OPTIONS,
+        access: Access::Lookup,
+        body: Body::Table(RANKED, TableBody::PerRow(body)),
+    }
 }
 
 pub const FUNCTIONS: &[Function] = &[
@@ -47,7 +59,8 @@ fn score(call: &Call, method: &Method) -> Result<Value> {
         bail!("this is a {} model, and this function scores {} models", model.manifest().identity.method, method.name);
     }
     let known = model.loaded_knowledge().map_or_else(|| model.knowledge(&call.job()), Ok)?;
-    let triple = || Some([row(call, 1, known.entities)?, row(call, 2, known.relations)?, row(call, 3, known.entities)?]);
+    let triple =
+        || Some([row(call, 1, known.entities)?, row(call, 2, known.relations)?, row(call, 3, known.entities)?]);
     Ok(triple().map_or(Value::Null, |triple| real(known.scorer.score(triple))))
 }
 
@@ -59,8 +72,13 @@ fn excludes_known(ranking: &Ranking) -> bool {
 fn entities(call: &Call, side: Side, arguments: [usize; 2]) -> Result<Grid> {
     let (ranking, job) = Ranking::of(call, |model, job| Ok(model.knowledge(job)?.entities))?;
     let known = ranking.model.knowledge(&job)?;
-    let (Some(anchor), Some(relation)) = (row(call, arguments[0], known.entities), row(call, arguments[1], known.relations)) else { return Ok(Grid::empty()) };
-    let answers = if excludes_known(&ranking) { ranking.model.facts(&job)?.answers(side, anchor, relation) } else { &[] };
+    let (Some(anchor), Some(relation)) =
+        (row(call, arguments[0], known.entities), row(call, arguments[1], known.relations))
+    else {
+        return Ok(Grid::empty());
+    };
+    let answers =
+        if excludes_known(&ranking) { ranking.model.facts(&job)?.answers(side, anchor, relation) } else { &[] };
     let mut query = vec![0.0; known.scorer.entities().width()];
     known.scorer.query(side, anchor, relation, &mut query);
     let search = ranking.search(known.scorer.entities(), known.scorer.method().pairing());
@@ -76,7 +94,9 @@ fn entities(call: &Call, side: Side, arguments: [usize; 2]) -> Result<Grid> {
 fn relations(call: &Call) -> Result<Grid> {
     let (ranking, job) = Ranking::of(call, |model, job| Ok(model.knowledge(job)?.relations))?;
     let known = ranking.model.knowledge(&job)?;
-    let (Some(head), Some(tail)) = (row(call, 1, known.entities), row(call, 2, known.entities)) else { return Ok(Grid::empty()) };
+    let (Some(head), Some(tail)) = (row(call, 1, known.entities), row(call, 2, known.entities)) else {
+        return Ok(Grid::empty());
+    };
     let facts = excludes_known(&ranking).then(|| ranking.model.facts(&job)).transpose()?;
     let triples = (0..ranking.selection.len()).map(|at| [head, ranking.selection.row(at), tail]);
     let unknown = triples.filter(|&triple| !facts.is_some_and(|facts| facts.contains(triple)));

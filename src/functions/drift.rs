@@ -29,7 +29,13 @@ pub const FUNCTIONS: &[Function] = &[
         access: Access::Direct,
         body: Body::Scalar(is_stale),
     },
-    Function { name: "model_drift", arguments: &["old", "new"], options: &[LONG_WORK], access: Access::Trusted, body: Body::Table(&["key", "status", "distance"], TableBody::Whole(drift)) },
+    Function {
+        name: "model_drift",
+        arguments: &["old", "new"],
+        options: &[LONG_WORK],
+        access: Access::Trusted,
+        body: Body::Table(&["key", "status", "distance"], TableBody::Whole(drift)),
+    },
 ];
 
 fn is_stale(call: &Call) -> Result<Value> {
@@ -48,7 +54,9 @@ fn is_stale(call: &Call) -> Result<Value> {
         let source = read_collection(job, text, options)?;
         digest(job, |digest| source.digest(digest))?
     } else if method == SUBGRAPH.name {
-        let Some(members) = options.text(&MEMBERS) else { bail!("this model has two sources; give the second with the option `members`") };
+        let Some(members) = options.text(&MEMBERS) else {
+            bail!("this model has two sources; give the second with the option `members`")
+        };
         let (source, members) = (read_graph(job, text, options)?, read_members(job, members, options)?);
         digest(job, |digest| source.digest(digest).and_then(|()| members.digest(digest)))?
     } else if method == IMPORT.name {
@@ -62,7 +70,9 @@ fn is_stale(call: &Call) -> Result<Value> {
 
 /// A distribution's coordinates are fixed, whatever it was made from.
 fn share_a_space(a: &Manifest, b: &Manifest) -> bool {
-    let is_distribution = |manifest: &Manifest| manifest.identity.options.get(GRAPH_METHOD.name).is_some_and(|method| method == "distribution");
+    let is_distribution = |manifest: &Manifest| {
+        manifest.identity.options.get(GRAPH_METHOD.name).is_some_and(|method| method == "distribution")
+    };
     a.space == b.space || is_distribution(a) && is_distribution(b)
 }
 
@@ -95,7 +105,10 @@ fn drift(call: &Call) -> Result<Grid> {
             false => align::aligned_distances(before, after, watch)?,
         }
         .into_iter();
-        Ok(merged.into_iter().map(|[old, new]| (old, new, old.and(new).and_then(|_| distances.next()))).collect::<Vec<_>>())
+        Ok(merged
+            .into_iter()
+            .map(|[old, new]| (old, new, old.and(new).and_then(|_| distances.next())))
+            .collect::<Vec<_>>())
     })?;
     Ok(Grid::new(rows.len(), move |row, column| match (column, rows[row]) {
         (0, (_, Some(row), _)) => key_value(&new.keys, row as usize),

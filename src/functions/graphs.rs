@@ -4,7 +4,9 @@
 //! ```
 
 use rusqlite::types::Value;
-use walkvec_engine::anonymous::{self, Distribution, Estimator, Learning, MAX_LENGTH, MAX_SAMPLES, Patterns, samples_for};
+use walkvec_engine::anonymous::{
+    self, Distribution, Estimator, Learning, MAX_LENGTH, MAX_SAMPLES, Patterns, samples_for,
+};
 use walkvec_engine::matrix::Matrix;
 use walkvec_format::Links;
 
@@ -38,8 +40,20 @@ pub const FUNCTIONS: &[Function] = &[
         access: Access::Direct,
         body: Body::Table(&["graph", "pattern", "probability", "exact"], TableBody::Whole(list_distributions)),
     },
-    Function { name: "anon_walk_patterns", arguments: &["length"], options: &[], access: Access::Pure, body: Body::Table(&["position", "pattern"], TableBody::PerRow(list_patterns)) },
-    Function { name: "anon_walk_samples", arguments: &["length", "epsilon", "delta"], options: &[], access: Access::Pure, body: Body::Scalar(count_samples) },
+    Function {
+        name: "anon_walk_patterns",
+        arguments: &["length"],
+        options: &[],
+        access: Access::Pure,
+        body: Body::Table(&["position", "pattern"], TableBody::PerRow(list_patterns)),
+    },
+    Function {
+        name: "anon_walk_samples",
+        arguments: &["length", "epsilon", "delta"],
+        options: &[],
+        access: Access::Pure,
+        body: Body::Scalar(count_samples),
+    },
 ];
 
 fn patterns_argument(call: &Call) -> Result<Patterns> {
@@ -52,7 +66,10 @@ fn patterns_argument(call: &Call) -> Result<Patterns> {
 
 fn list_patterns(call: &Call) -> Result<Grid> {
     let patterns = patterns_argument(call)?;
-    Ok(Grid::new(patterns.count(), move |row, column| if column == 0 { count(row) } else { Value::Text(patterns.text(row as u32)) }))
+    Ok(Grid::new(
+        patterns.count(),
+        move |row, column| if column == 0 { count(row) } else { Value::Text(patterns.text(row as u32)) },
+    ))
 }
 
 fn count_samples(call: &Call) -> Result<Value> {
@@ -70,11 +87,15 @@ fn estimator(options: &mut Options) -> Result<Estimator> {
     let patterns = Patterns::new(options.size(&PATTERN_LENGTH));
     let exact = options.given(&EXACT).map(|exact| *exact == true);
     let samples = match options.given(&SAMPLES) {
-        Some(_) => options.exclude(&[&EPSILON, &DELTA], "when `samples` is given").map(|()| options.integer(&SAMPLES))?,
+        Some(_) => {
+            options.exclude(&[&EPSILON, &DELTA], "when `samples` is given").map(|()| options.integer(&SAMPLES))?
+        }
         None => samples_for(patterns.count(), options.real(&EPSILON), options.real(&DELTA)) as u64,
     };
     if samples > MAX_SAMPLES && exact != Some(true) {
-        bail!("this `epsilon` asks for {samples} walks in each graph, and the limit is {MAX_SAMPLES}; raise it, or lower `length`");
+        bail!(
+            "this `epsilon` asks for {samples} walks in each graph, and the limit is {MAX_SAMPLES}; raise it, or lower `length`"
+        );
     }
     Ok(Estimator { patterns, exact, samples, seed: options.integer(&SEED) })
 }
@@ -115,7 +136,8 @@ fn plan(options: &mut Options) -> Result<Plan> {
         options.exclude(LEARNING, "to the method `distribution`, which has one coordinate for each pattern")?;
         return estimator(options).map(Plan::Distribution);
     };
-    options.exclude(&[&EXACT, &EPSILON, &DELTA], "to the methods `pooled` and `learned`, which draw `samples` walks")?;
+    options
+        .exclude(&[&EXACT, &EPSILON, &DELTA], "to the methods `pooled` and `learned`, which draw `samples` walks")?;
     options.default_to(&SAMPLES, anonymous::DEFAULT_SAMPLES);
     options.default_to(&LEARNING_RATE, anonymous::DEFAULT_LEARNING_RATE);
     options.default_to(&WINDOW, anonymous::DEFAULT_WINDOW);
@@ -140,13 +162,23 @@ fn train(call: &Call) -> Result<Value> {
         |digest| collection.digest(digest),
         |publisher| {
             let edges = graphs.iter().map(|graph| graph.ends.len()).sum();
-            let mut notes = Notes::counts(&[("graphs", graphs.len()), ("edges", edges), ("skipped_rows", collection.skipped as usize)]);
+            let mut notes = Notes::counts(&[
+                ("graphs", graphs.len()),
+                ("edges", edges),
+                ("skipped_rows", collection.skipped as usize),
+            ]);
             let matrix = match &plan {
                 Plan::Distribution(estimator) => {
                     let dim = estimator.patterns.count();
-                    let found = estimate(job, estimator, &collection, Matrix::bytes(graphs.len(), dim) + PUBLISH_BYTES)?;
+                    let found =
+                        estimate(job, estimator, &collection, Matrix::bytes(graphs.len(), dim) + PUBLISH_BYTES)?;
                     notes.stats.insert("exact_graphs".into(), found.iter().filter(|graph| graph.exact).count().into());
-                    let fill = |graph: usize, vector: &mut [f32]| found[graph].probabilities.iter().for_each(|&(pattern, probability)| vector[pattern as usize] = probability as f32);
+                    let fill = |graph: usize, vector: &mut [f32]| {
+                        found[graph]
+                            .probabilities
+                            .iter()
+                            .for_each(|&(pattern, probability)| vector[pattern as usize] = probability as f32)
+                    };
                     job.run(|watch| Ok(Matrix::build(graphs.len(), dim, watch, fill)?))?
                 }
                 Plan::Learning(learning) => {

@@ -61,7 +61,10 @@ pub const FUNCTIONS: &[Function] = &[
         arguments: &["model", "triples"],
         options: &[TRIPLE_SOURCE, &[&FILTER, &BY_RELATION], LONG_WORK],
         access: Access::Direct,
-        body: Body::Table(&["relation", "mrr", "mean_rank", "hits1", "hits3", "hits10", "triples", "skipped"], TableBody::Whole(evaluate)),
+        body: Body::Table(
+            &["relation", "mrr", "mean_rank", "hits1", "hits3", "hits10", "triples", "skipped"],
+            TableBody::Whole(evaluate),
+        ),
     },
 ];
 
@@ -81,7 +84,9 @@ fn settings(method: &Method, options: &mut Options, shape: Shape) -> Result<know
         options.real(option) as f32
     };
     let loss = match loss {
-        Loss::Adversarial { margin, temperature } => Loss::Adversarial { margin: real(&MARGIN, margin), temperature: real(&TEMPERATURE, temperature) },
+        Loss::Adversarial { margin, temperature } => {
+            Loss::Adversarial { margin: real(&MARGIN, margin), temperature: real(&TEMPERATURE, temperature) }
+        }
         Loss::Margin { .. } => Loss::Margin { margin: real(&MARGIN, kind.default_unit_margin()) },
         Loss::Softmax => Loss::Softmax,
     };
@@ -121,14 +126,33 @@ fn train(call: &Call, method: &Method) -> Result<Value> {
             let base_bytes = training.base.as_ref().map_or(0, |base| Matrix::bytes(base.manifest().keys, settings.dim));
             job.need(entities.bytes() as u64 + settings.bytes(shape) + base_bytes + PUBLISH_BYTES, "training")?;
             let old = match &training.base {
-                Some(base) => Some([training.inherit(base.embeddings(job)?, entities)?, training.inherit(base.relations(job)?, relations)?]),
+                Some(base) => Some([
+                    training.inherit(base.embeddings(job)?, entities)?,
+                    training.inherit(base.relations(job)?, relations)?,
+                ]),
                 None => None,
             };
             job.run(|watch| {
-                let (trained, relation_vectors) = knowledge::train(shape, triples, &settings, old.as_ref().map(|old| old.each_ref().map(|old| old.base())), watch)?;
-                let counts = [("entities", shape.entities), ("relations", shape.relations), ("triples", shape.triples), ("skipped_rows", source.skipped as usize)];
+                let (trained, relation_vectors) = knowledge::train(
+                    shape,
+                    triples,
+                    &settings,
+                    old.as_ref().map(|old| old.each_ref().map(|old| old.base())),
+                    watch,
+                )?;
+                let counts = [
+                    ("entities", shape.entities),
+                    ("relations", shape.relations),
+                    ("triples", shape.triples),
+                    ("skipped_rows", source.skipped as usize),
+                ];
                 let links = Links::Triples { triples, relations: vectors(relations, &relation_vectors) };
-                publisher.publish(vectors(entities, &trained.vectors), links, Notes::counts(&counts).with_loss(trained.loss), watch)
+                publisher.publish(
+                    vectors(entities, &trained.vectors),
+                    links,
+                    Notes::counts(&counts).with_loss(trained.loss),
+                    watch,
+                )
             })
         },
     )
@@ -149,9 +173,16 @@ fn split(call: &Call) -> Result<Grid> {
 
 /// Each of a source's triples in the model's rows, if the model has all three of its names.
 fn in_model(source: &TripleSource, model: Knowledge) -> Vec<Option<Triple>> {
-    let rows = |keys: &Keys, known: &Keys| keys.iter().map(|key| known.find(key).map(|row| row as u32)).collect::<Vec<_>>();
+    let rows =
+        |keys: &Keys, known: &Keys| keys.iter().map(|key| known.find(key).map(|row| row as u32)).collect::<Vec<_>>();
     let (entities, relations) = (rows(&source.entities, model.entities), rows(&source.relations, model.relations));
-    source.triples.iter().map(|&[head, relation, tail]| Some([entities[head as usize]?, relations[relation as usize]?, entities[tail as usize]?])).collect()
+    source
+        .triples
+        .iter()
+        .map(|&[head, relation, tail]| {
+            Some([entities[head as usize]?, relations[relation as usize]?, entities[tail as usize]?])
+        })
+        .collect()
 }
 
 fn evaluate(call: &Call) -> Result<Grid> {
@@ -160,7 +191,13 @@ fn evaluate(call: &Call) -> Result<Grid> {
     let source = read_triples(&job, call.text(1)?, &options)?;
     let filter = options.text(&FILTER).map(|filter| read_triples(&job, filter, &options)).transpose()?;
     let trained_on = model.manifest().stats.get("triples").and_then(serde_json::Value::as_u64).unwrap_or(0) as usize;
-    job.need(2 * Facts::bytes(knowledge.entities.len(), trained_on + 3 * source.triples.len() + filter.as_ref().map_or(0, |filter| filter.triples.len())), "evaluating")?;
+    job.need(
+        2 * Facts::bytes(
+            knowledge.entities.len(),
+            trained_on + 3 * source.triples.len() + filter.as_ref().map_or(0, |filter| filter.triples.len()),
+        ),
+        "evaluating",
+    )?;
 
     let (found, ranks) = job.run(|watch| {
         let found = in_model(&source, knowledge);
@@ -187,8 +224,20 @@ fn evaluate(call: &Call) -> Result<Grid> {
         }
     }
     let row = |(relation, (ranks, skipped)): (Option<u32>, (Vec<f64>, usize))| {
-        let [mrr, mean_rank, hits1, hits3, hits10] = Metrics::of(&ranks).map_or([const { Value::Null }; 5], |Metrics { mrr, mean_rank, hits }| [mrr, mean_rank, hits[0], hits[1], hits[2]].map(real));
-        [relation.map_or(Value::Null, |row| key_value(&source.relations, row as usize)), mrr, mean_rank, hits1, hits3, hits10, count(ranks.len() / 2), count(skipped)]
+        let [mrr, mean_rank, hits1, hits3, hits10] = Metrics::of(&ranks)
+            .map_or([const { Value::Null }; 5], |Metrics { mrr, mean_rank, hits }| {
+                [mrr, mean_rank, hits[0], hits[1], hits[2]].map(real)
+            });
+        [
+            relation.map_or(Value::Null, |row| key_value(&source.relations, row as usize)),
+            mrr,
+            mean_rank,
+            hits1,
+            hits3,
+            hits10,
+            count(ranks.len() / 2),
+            count(skipped),
+        ]
     };
     Ok(Grid::of(groups.into_iter().map(row).collect()))
 }

@@ -44,20 +44,32 @@ fn sides(keys: &Keys, prefixes: [&str; 2]) -> Option<[Vec<u32>; 2]> {
         return None;
     }
     let longer = usize::from(prefixes[1].len() > prefixes[0].len());
-    let (with_longer, others) = (0..keys.len() as u32).partition(|&row| keys.get(row as usize).to_string().starts_with(prefixes[longer]));
+    let (with_longer, others) =
+        (0..keys.len() as u32).partition(|&row| keys.get(row as usize).to_string().starts_with(prefixes[longer]));
     let sides: [Vec<u32>; 2] = if longer == 0 { [with_longer, others] } else { [others, with_longer] };
     sides.iter().all(|side| !side.is_empty()).then_some(sides)
 }
 
 fn predict(call: &Call) -> Result<Grid> {
     let (model, (options, job)) = (call.model(0)?, call.start()?);
-    let Some(edges) = model.edges(&job)? else { bail!("a {} model has no edges to learn from", model.manifest().identity.method) };
+    let Some(edges) = model.edges(&job)? else {
+        bail!("a {} model has no edges to learn from", model.manifest().identity.method)
+    };
     let (table, asked) = (model.embeddings(&job)?, read_pairs(&job, call.text(1)?, &options)?);
-    let trained_with = [&SRC_PREFIX, &DST_PREFIX].map(|option| model.manifest().identity.options.get(option.name).and_then(|prefix| prefix.as_str()).unwrap_or_default());
+    let trained_with = [&SRC_PREFIX, &DST_PREFIX].map(|option| {
+        model.manifest().identity.options.get(option.name).and_then(|prefix| prefix.as_str()).unwrap_or_default()
+    });
     // An id may come with its prefix, or without the one that the model was trained with.
     let rows_of = |ids: &Keys, end: usize| -> Vec<Option<u32>> {
-        let (tries, mut buffer) = (options.text([&SRC_PREFIX, &DST_PREFIX][end]).map_or([trained_with[end], ""], |given| [given; 2]), Vec::new());
-        ids.iter().map(|id| tries.iter().find_map(|prefix| table.keys.find(prefixed(prefix, id, &mut buffer))).map(|row| row as u32)).collect()
+        let (tries, mut buffer) = (
+            options.text([&SRC_PREFIX, &DST_PREFIX][end]).map_or([trained_with[end], ""], |given| [given; 2]),
+            Vec::new(),
+        );
+        ids.iter()
+            .map(|id| {
+                tries.iter().find_map(|prefix| table.keys.find(prefixed(prefix, id, &mut buffer))).map(|row| row as u32)
+            })
+            .collect()
     };
     let (sources, targets) = (rows_of(&asked.left, 0), rows_of(&asked.right, 1));
     let in_model = |&[src, dst]: &[u32; 2]| Some([sources[src as usize]?, targets[dst as usize]?]);
@@ -66,7 +78,9 @@ fn predict(call: &Call) -> Result<Grid> {
     job.need(links::bytes(edges.ends.len(), table.vectors.dim()) + 40 * asked.pairs.len() as u64, "fitting")?;
     let probabilities: Vec<Option<f32>> = job.run(|watch| {
         let questions: Vec<_> = asked.pairs.iter().filter_map(in_model).collect();
-        let mut logits = Pairs { edges: &edges, sides: sides(&table.keys, trained_with) }.predict(&table.vectors, operator, &questions, seed, watch)?.into_iter();
+        let mut logits = Pairs { edges: &edges, sides: sides(&table.keys, trained_with) }
+            .predict(&table.vectors, operator, &questions, seed, watch)?
+            .into_iter();
         Ok(asked.pairs.iter().map(|pair| in_model(pair).and_then(|_| logits.next()).map(sigmoid)).collect())
     })?;
     Ok(Grid::new(probabilities.len(), move |row, column| match column {
@@ -80,9 +94,16 @@ fn evaluate(call: &Call) -> Result<Grid> {
     let (mut options, job) = call.start()?;
     let settings = skipgram_options(&mut options)?;
     let source = read_graph(&job, call.text(0)?, &options)?;
-    job.need(train_bytes(&source, &settings) + 3 * source.edges.bytes() + links::bytes(source.edges.ends.len(), settings.dim), "evaluating")?;
+    job.need(
+        train_bytes(&source, &settings)
+            + 3 * source.edges.bytes()
+            + links::bytes(source.edges.ends.len(), settings.dim),
+        "evaluating",
+    )?;
     let (share, prefixes) = (options.real(&HOLDOUT), prefixes(&options));
-    let aucs = job.run(|watch| Ok(Pairs { edges: &source.edges, sides: sides(&source.keys, prefixes) }.evaluate(share, &settings, watch)?))?;
+    let aucs = job.run(|watch| {
+        Ok(Pairs { edges: &source.edges, sides: sides(&source.keys, prefixes) }.evaluate(share, &settings, watch)?)
+    })?;
     let names = OPERATOR.choices().iter().chain(&["common_neighbours"]);
     Ok(Grid::of(names.zip(aucs).map(|(&name, auc)| [Value::Text(name.into()), real(auc)]).collect()))
 }

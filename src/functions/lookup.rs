@@ -18,7 +18,13 @@ use crate::sqlite::{Access, Body, Function, Rows, TableBody};
 use crate::value::{key_of, vector_value};
 
 pub const FUNCTIONS: &[Function] = &[
-    Function { name: "model_vector", arguments: &["model", "key"], options: &[], access: Access::Lookup, body: Body::Scalar(vector) },
+    Function {
+        name: "model_vector",
+        arguments: &["model", "key"],
+        options: &[],
+        access: Access::Lookup,
+        body: Body::Scalar(vector),
+    },
     Function {
         name: "model_vectors",
         arguments: &["model"],
@@ -47,16 +53,25 @@ struct Listing {
 fn vectors(call: &Call) -> Result<Box<dyn Rows>> {
     let listing = call.once(call.arguments, || {
         let (model, options) = (call.model(0)?, call.options()?);
-        let relations = options.choice(&PART, &[false, true]).then(|| model.relations(&call.job()).cloned()).transpose()?;
-        let key_type = relations.as_ref().map_or(model.stored.embeddings().key_type(), |relations| relations.keys.key_type());
-        Ok(Listing { prefix: Prefix::new(options.text(&PREFIX).unwrap_or_default(), model.manifest(), key_type), model, relations })
+        let relations =
+            options.choice(&PART, &[false, true]).then(|| model.relations(&call.job()).cloned()).transpose()?;
+        let key_type =
+            relations.as_ref().map_or(model.stored.embeddings().key_type(), |relations| relations.keys.key_type());
+        Ok(Listing {
+            prefix: Prefix::new(options.text(&PREFIX).unwrap_or_default(), model.manifest(), key_type),
+            model,
+            relations,
+        })
     })?;
-    let mut rows = VectorRows { listing: Arc::clone(&listing), groups: 0..0, table: None, first: 0, rest: 0..0, row: 0 };
+    let mut rows =
+        VectorRows { listing: Arc::clone(&listing), groups: 0..0, table: None, first: 0, rest: 0..0, row: 0 };
     let mut buffer = Vec::new();
     let wanted = call.wanted_key.map(|wanted| key_of(wanted).map(|id| listing.prefix.add(id, &mut buffer)));
     match (listing.relations.as_ref().or(listing.model.loaded_embeddings()), wanted) {
         (_, Some(None)) => (),
-        (Some(table), Some(Some(key))) => (rows.table, rows.rest) = (Some(table.clone()), table.keys.find(key).map_or(0..0, |row| row..row + 1)),
+        (Some(table), Some(Some(key))) => {
+            (rows.table, rows.rest) = (Some(table.clone()), table.keys.find(key).map_or(0..0, |row| row..row + 1))
+        }
         (Some(table), None) => (rows.table, rows.rest) = (Some(table.clone()), 0..table.keys.len()),
         (None, Some(Some(key))) => {
             if let Some((table, row, first)) = listing.model.look_up(&call.job(), key)? {
@@ -82,20 +97,29 @@ struct VectorRows {
 impl Rows for VectorRows {
     fn advance(&mut self, session: &Session) -> Result<bool> {
         loop {
-            if let Some(row) = self.table.as_ref().and_then(|table| self.rest.find(|&row| self.listing.prefix.is_on(table.keys.get(row)))) {
+            if let Some(row) = self
+                .table
+                .as_ref()
+                .and_then(|table| self.rest.find(|&row| self.listing.prefix.is_on(table.keys.get(row))))
+            {
                 self.row = row;
                 return Ok(true);
             }
             let Some(group) = self.groups.next() else { return Ok(false) };
             session.host.poll()?;
             let file = self.listing.model.stored.embeddings();
-            (self.table, self.first, self.rest) = (Some(Table::read_group(file, group)?), file.groups()[group].start, 0..file.groups()[group].len());
+            (self.table, self.first, self.rest) =
+                (Some(Table::read_group(file, group)?), file.groups()[group].start, 0..file.groups()[group].len());
         }
     }
 
     fn cell(&self, column: usize) -> Value {
         let table = self.table.as_ref().expect("there is a row");
-        if column == 0 { self.listing.prefix.strip(table.keys.get(self.row)) } else { vector_value(table.vectors.vector(self.row)) }
+        if column == 0 {
+            self.listing.prefix.strip(table.keys.get(self.row))
+        } else {
+            vector_value(table.vectors.vector(self.row))
+        }
     }
 
     fn position(&self) -> Option<usize> {

@@ -26,8 +26,20 @@ const OPTIONS: &[&[&Opt]] = &[&[&K, &METRIC, &EXCLUDE_KNOWN], SELECTION, LONG_WO
 pub const RANKED: &[&str] = &["key", "score", "rank"];
 
 pub const FUNCTIONS: &[Function] = &[
-    Function { name: "model_nearest", arguments: &["model", "key"], options: OPTIONS, access: Access::Lookup, body: Body::Table(RANKED, TableBody::PerRow(nearest)) },
-    Function { name: "model_search", arguments: &["model", "vector"], options: OPTIONS, access: Access::Lookup, body: Body::Table(RANKED, TableBody::PerRow(search)) },
+    Function {
+        name: "model_nearest",
+        arguments: &["model", "key"],
+        options: OPTIONS,
+        access: Access::Lookup,
+        body: Body::Table(RANKED, TableBody::PerRow(nearest)),
+    },
+    Function {
+        name: "model_search",
+        arguments: &["model", "vector"],
+        options: OPTIONS,
+        access: Access::Lookup,
+        body: Body::Table(RANKED, TableBody::PerRow(search)),
+    },
     Function {
         name: "model_nearest_each",
         arguments: &["model", "keys"],
@@ -40,6 +52,9 @@ pub const FUNCTIONS: &[Function] = &[
 /// A scan of fewer floats than this ends before worker threads could wake.
 const SMALL_SCAN: usize = 1 << 21;
 
+/// Fewer rows than this are scored faster than they are screened.
+const SKETCHED_ROWS: usize = 4096;
+
 /// What the calls of one top-k function in a statement share.
 pub struct Ranking {
     pub model: Arc<Model>,
@@ -50,7 +65,10 @@ pub struct Ranking {
 
 impl Ranking {
     /// `keys` gives the model's keys that are ranked.
-    pub fn of<'a>(call: &Call<'a>, keys: impl for<'m> FnOnce(&'m Model, &Job) -> Result<&'m Arc<Keys>>) -> Result<(Arc<Self>, Job<'a>)> {
+    pub fn of<'a>(
+        call: &Call<'a>,
+        keys: impl for<'m> FnOnce(&'m Model, &Job) -> Result<&'m Arc<Keys>>,
+    ) -> Result<(Arc<Self>, Job<'a>)> {
         let ranking = call.once(&[call.arguments[0], call.raw_options()], || {
             let (model, (options, job)) = (call.model(0)?, call.start()?);
             let selection = Selection::new(&job, &options, model.manifest(), keys(&model, &job)?)?;
@@ -61,13 +79,24 @@ impl Ranking {
     }
 
     pub fn search<'a>(&'a self, vectors: &'a Matrix, pairing: Pairing) -> Search<'a> {
-        Search { vectors, candidates: self.selection.rows.as_deref(), pairing, inverse_lengths: None, k: self.options.size(&K) }
+        Search {
+            vectors,
+            candidates: self.selection.rows.as_deref(),
+            pairing,
+            inverse_lengths: None,
+            sketch: None,
+            k: self.options.size(&K),
+        }
     }
 
     fn by_metric(&self, job: &Job) -> Result<Search<'_>> {
-        let (pairing, is_cosine) = self.options.choice(&METRIC, &[(Pairing::Product, true), (Pairing::Product, false), (Pairing::SquaredDifference, false)]);
+        let (pairing, is_cosine) = self.options.choice(
+            &METRIC,
+            &[(Pairing::Product, true), (Pairing::Product, false), (Pairing::SquaredDifference, false)],
+        );
         let inverse_lengths = is_cosine.then(|| self.model.inverse_lengths(job)).transpose()?;
-        Ok(Search { inverse_lengths, ..self.search(&self.model.embeddings(job)?.vectors, pairing) })
+        let sketch = if self.selection.len() >= SKETCHED_ROWS { self.model.sketch(job)? } else { None };
+        Ok(Search { inverse_lengths, sketch, ..self.search(&self.model.embeddings(job)?.vectors, pairing) })
     }
 
     /// Says whether, for the key of one row, another row is left out.
@@ -139,12 +168,24 @@ fn nearest_each(call: &Call) -> Result<Grid> {
     let queries = rows_in_set(&job, "keys", &call.text(1)?.into(), |key| table.keys.find(key))?;
     let rows: Vec<(u32, u32, Hit)> = {
         let (search, excluded) = (ranking.by_metric(&job)?, ranking.exclusions(&job)?);
-        job.need(Matrix::bytes(queries.len(), table.vectors.dim()) + (40 * queries.len() as u64).saturating_mul(search.k.min(search.candidate_count()) as u64), "the result")?;
-        let lists = job.run(|watch| Ok(search.run(&table.vectors.select(&queries, watch)?, &|at, row| excluded(queries[at], row), watch)?))?;
-        queries.iter().zip(lists).flat_map(|(&query, hits)| (0..).zip(hits).map(move |(place, hit)| (query, place, hit))).collect()
+        job.need(
+            Matrix::bytes(queries.len(), table.vectors.dim())
+                + (40 * queries.len() as u64).saturating_mul(search.k.min(search.candidate_count()) as u64),
+            "the result",
+        )?;
+        let lists = job.run(|watch| {
+            Ok(search.run(&table.vectors.select(&queries, watch)?, &|at, row| excluded(queries[at], row), watch)?)
+        })?;
+        queries
+            .iter()
+            .zip(lists)
+            .flat_map(|(&query, hits)| (0..).zip(hits).map(move |(place, hit)| (query, place, hit)))
+            .collect()
     };
     Ok(Grid::new(rows.len(), move |row, column| {
         let (query, place, hit) = rows[row];
-        column.checked_sub(1).map_or_else(|| key_value(&table.keys, query as usize), |column| ranking.cell(hit, place as usize, column))
+        column
+            .checked_sub(1)
+            .map_or_else(|| key_value(&table.keys, query as usize), |column| ranking.cell(hit, place as usize, column))
     }))
 }

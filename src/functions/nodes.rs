@@ -34,7 +34,10 @@ pub const FUNCTIONS: &[Function] = &[
         arguments: &["edges"],
         options: &[GRAPH_SOURCE, WALKING, SKIP_GRAM, &[&NAME], LONG_WORK],
         access: Access::Direct,
-        body: Body::Table(&["nodes", "edges", "sinks", "self_loops", "max_degree", "skipped_rows", "columns", "train_bytes"], TableBody::Whole(stats)),
+        body: Body::Table(
+            &["nodes", "edges", "sinks", "self_loops", "max_degree", "skipped_rows", "columns", "train_bytes"],
+            TableBody::Whole(stats),
+        ),
     },
 ];
 
@@ -75,9 +78,18 @@ fn train(call: &Call) -> Result<Value> {
             let old = training.base.as_ref().map(|base| training.inherit(base.embeddings(job)?, keys)).transpose()?;
             job.run(|watch| {
                 let trained = skipgram::train(edges, &settings, old.as_ref().map(|old| old.base()), watch)?;
-                let counts = Notes::counts(&[("nodes", edges.nodes), ("edges", edges.ends.len()), ("skipped_rows", source.skipped as usize)]);
+                let counts = Notes::counts(&[
+                    ("nodes", edges.nodes),
+                    ("edges", edges.ends.len()),
+                    ("skipped_rows", source.skipped as usize),
+                ]);
                 let notes = Notes { prefixes: source.prefixes.clone(), ..counts.with_loss(trained.loss) };
-                publisher.publish(vectors(keys, &trained.vectors), Links::Edges { ends: &edges.ends, weights: edges.weights.as_deref() }, notes, watch)
+                publisher.publish(
+                    vectors(keys, &trained.vectors),
+                    Links::Edges { ends: &edges.ends, weights: edges.weights.as_deref() },
+                    notes,
+                    watch,
+                )
             })
         },
     )
@@ -92,7 +104,11 @@ fn stats(call: &Call) -> Result<Grid> {
     let (sinks, self_loops, max_degree) = job.run(|watch| {
         let graph = Graph::new(edges, watch)?;
         let degrees = (0..edges.nodes as u32).map(|node| graph.degree(node));
-        Ok((degrees.clone().filter(|&degree| degree == 0).count(), edges.ends.iter().filter(|[src, dst]| src == dst).count(), degrees.max().unwrap_or(0)))
+        Ok((
+            degrees.clone().filter(|&degree| degree == 0).count(),
+            edges.ends.iter().filter(|[src, dst]| src == dst).count(),
+            degrees.max().unwrap_or(0),
+        ))
     })?;
     let columns: serde_json::Value = source.columns.iter().cloned().collect();
     Ok(Grid::of(vec![[

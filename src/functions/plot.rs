@@ -35,15 +35,31 @@ fn plot(call: &Call) -> Result<Value> {
         }
         labelled.names.iter().map(|name| name.to_string()).collect()
     } else {
-        classes = subject.clusters((points.len() / 2).isqrt().clamp(1, 8))?.iter().map(|member| Some(member.0)).collect();
+        classes =
+            subject.clusters((points.len() / 2).isqrt().clamp(1, 8))?.iter().map(|member| Some(member.0)).collect();
         (0..=classes.iter().flatten().max().copied().unwrap_or(0)).map(|cluster| format!("cluster {cluster}")).collect()
     };
 
-    let name = |at| key_of(ValueRef::from(&selection.key(selection.row(at)))).map(|key| key.to_string()).unwrap_or_default();
+    let name =
+        |at| key_of(ValueRef::from(&selection.key(selection.row(at)))).map(|key| key.to_string()).unwrap_or_default();
     let names = (0..if points.len() <= MAX_NAMED { points.len() } else { 0 }).map(name).collect();
     let all_edges = if points.len() <= MAX_WITH_EDGES { subject.model.edges(&subject.job)? } else { None };
-    let edges: Vec<_> = all_edges.iter().flat_map(|edges| &edges.ends).filter_map(|&[src, dst]| Some([selection.place(src)?, selection.place(dst)?])).collect();
-    let title = subject.options.text(&TITLE).map_or_else(|| format!("{} vectors", subject.model.manifest().identity.method), str::to_owned);
-    let scatter = Scatter { title, points, classes, class_names, names, edges: if edges.len() <= MAX_DRAWN_EDGES { edges } else { Vec::new() } };
+    let edges: Vec<_> = all_edges
+        .iter()
+        .flat_map(|edges| &edges.ends)
+        .filter_map(|&[src, dst]| Some([selection.place(src)?, selection.place(dst)?]))
+        .collect();
+    let title = subject
+        .options
+        .text(&TITLE)
+        .map_or_else(|| format!("{} vectors", subject.model.manifest().identity.method), str::to_owned);
+    let scatter = Scatter {
+        title,
+        points,
+        classes,
+        class_names,
+        names,
+        edges: if edges.len() <= MAX_DRAWN_EDGES { edges } else { Vec::new() },
+    };
     subject.job.run(|_| Ok(Value::Text(scatter.to_svg())))
 }

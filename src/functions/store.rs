@@ -26,16 +26,70 @@ pub const FUNCTIONS: &[Function] = &[
         arguments: &[],
         options: &[],
         access: Access::Trusted,
-        body: Body::Table(&["id", "name", "method", "dim", "keys", "base", "options", "stats", "created", "bytes", "path", "names", "error"], TableBody::Whole(list)),
+        body: Body::Table(
+            &[
+                "id", "name", "method", "dim", "keys", "base", "options", "stats", "created", "bytes", "path", "names",
+                "error",
+            ],
+            TableBody::Whole(list),
+        ),
     },
-    Function { name: "model_path", arguments: &["model"], options: &[], access: Access::Trusted, body: Body::Scalar(|call| Ok(embeddings_path(call.model(0)?.stored.folder()))) },
-    Function { name: "model_verify", arguments: &["model"], options: &[LONG_WORK], access: Access::Trusted, body: Body::Scalar(verify) },
-    Function { name: "model_drop", arguments: &["model"], options: &[LONG_WORK], access: Access::Direct, body: Body::Scalar(drop_model) },
-    Function { name: "model_import", arguments: &["vectors"], options: &[&[&KEY, &EMBEDDING, &NAME], LONG_WORK], access: Access::Direct, body: Body::Scalar(import) },
-    Function { name: "model_export", arguments: &["model", "format"], options: &[LONG_WORK], access: Access::Direct, body: Body::Scalar(export) },
-    Function { name: "walkvec_read_only", arguments: &[], options: &[], access: Access::Direct, body: Body::Scalar(seal) },
-    Function { name: "walkvec_poll", arguments: &[], options: &[], access: Access::Lookup, body: Body::Scalar(|_| Ok(false.into())) },
-    Function { name: "walkvec_version", arguments: &[], options: &[], access: Access::Lookup, body: Body::Scalar(|_| Ok(text(env!("CARGO_PKG_VERSION")))) },
+    Function {
+        name: "model_path",
+        arguments: &["model"],
+        options: &[],
+        access: Access::Trusted,
+        body: Body::Scalar(|call| Ok(embeddings_path(call.model(0)?.stored.folder()))),
+    },
+    Function {
+        name: "model_verify",
+        arguments: &["model"],
+        options: &[LONG_WORK],
+        access: Access::Trusted,
+        body: Body::Scalar(verify),
+    },
+    Function {
+        name: "model_drop",
+        arguments: &["model"],
+        options: &[LONG_WORK],
+        access: Access::Direct,
+        body: Body::Scalar(drop_model),
+    },
+    Function {
+        name: "model_import",
+        arguments: &["vectors"],
+        options: &[&[&KEY, &EMBEDDING, &NAME], LONG_WORK],
+        access: Access::Direct,
+        body: Body::Scalar(import),
+    },
+    Function {
+        name: "model_export",
+        arguments: &["model", "format"],
+        options: &[LONG_WORK],
+        access: Access::Direct,
+        body: Body::Scalar(export),
+    },
+    Function {
+        name: "walkvec_read_only",
+        arguments: &[],
+        options: &[],
+        access: Access::Direct,
+        body: Body::Scalar(seal),
+    },
+    Function {
+        name: "walkvec_poll",
+        arguments: &[],
+        options: &[],
+        access: Access::Lookup,
+        body: Body::Scalar(|_| Ok(false.into())),
+    },
+    Function {
+        name: "walkvec_version",
+        arguments: &[],
+        options: &[],
+        access: Access::Lookup,
+        body: Body::Scalar(|_| Ok(text(env!("CARGO_PKG_VERSION")))),
+    },
 ];
 
 fn text(text: impl ToString) -> Value {
@@ -53,7 +107,8 @@ fn embeddings_path(folder: &Path) -> Value {
 fn list(call: &Call) -> Result<Grid> {
     let store = call.session.store()?;
     let mut names: BTreeMap<ModelId, Vec<String>> = BTreeMap::new();
-    let names_error = store.names().map(|all| all.into_iter().for_each(|(name, id)| names.entry(id).or_default().push(name))).err();
+    let names_error =
+        store.names().map(|all| all.into_iter().for_each(|(name, id)| names.entry(id).or_default().push(name))).err();
     let job = call.job();
     let mut rows = Vec::new();
     for id in store.ids()? {
@@ -64,20 +119,50 @@ fn list(call: &Call) -> Result<Grid> {
 }
 
 /// A damaged model is listed with what is known of it, so that it can be dropped.
-fn list_row(store: &Store, id: &ModelId, names: &[String], names_error: Option<&walkvec_format::Error>) -> Option<[Value; 13]> {
+fn list_row(
+    store: &Store,
+    id: &ModelId,
+    names: &[String],
+    names_error: Option<&walkvec_format::Error>,
+) -> Option<[Value; 13]> {
     let opened = store.open(id);
     let manifest = match &opened {
         Ok(model) => Some(model.manifest().clone()),
         Err(walkvec_format::Error::UnknownModel { .. }) => return None,
         Err(_) => store.manifest(id).ok(),
     };
-    let [method, dim, keys, base, options, stats, created, bytes] = manifest.map_or([const { Value::Null }; 8], |manifest| {
-        let (identity, bytes) = (&manifest.identity, count(manifest.bytes() as usize));
-        let base = identity.base.as_ref().map_or(Value::Null, text);
-        [text(&identity.method), count(manifest.dim), count(manifest.keys), base, json(&identity.options), json(&manifest.stats), text(&manifest.created), bytes]
-    });
-    let (name, error) = (names.first().map_or(Value::Null, text), opened.as_ref().err().or(names_error).map_or(Value::Null, text));
-    Some([text(id), name, method, dim, keys, base, options, stats, created, bytes, embeddings_path(&store.folder(id)), json(&names), error])
+    let [method, dim, keys, base, options, stats, created, bytes] =
+        manifest.map_or([const { Value::Null }; 8], |manifest| {
+            let (identity, bytes) = (&manifest.identity, count(manifest.bytes() as usize));
+            let base = identity.base.as_ref().map_or(Value::Null, text);
+            [
+                text(&identity.method),
+                count(manifest.dim),
+                count(manifest.keys),
+                base,
+                json(&identity.options),
+                json(&manifest.stats),
+                text(&manifest.created),
+                bytes,
+            ]
+        });
+    let (name, error) =
+        (names.first().map_or(Value::Null, text), opened.as_ref().err().or(names_error).map_or(Value::Null, text));
+    Some([
+        text(id),
+        name,
+        method,
+        dim,
+        keys,
+        base,
+        options,
+        stats,
+        created,
+        bytes,
+        embeddings_path(&store.folder(id)),
+        json(&names),
+        error,
+    ])
 }
 
 fn verify(call: &Call) -> Result<Value> {
@@ -100,7 +185,9 @@ fn import(call: &Call) -> Result<Value> {
     let (keys, matrix) = read_vectors(&training.job, call.text(0)?, &training.options)?;
     training.finish(
         |digest| digest_vectors(digest, &keys, &matrix),
-        |publisher| training.job.run(|watch| publisher.publish(vectors(&keys, &matrix), Links::None, Notes::default(), watch)),
+        |publisher| {
+            training.job.run(|watch| publisher.publish(vectors(&keys, &matrix), Links::None, Notes::default(), watch))
+        },
     )
 }
 
@@ -112,7 +199,10 @@ fn export(call: &Call) -> Result<Value> {
         other => bail!("the format must be arrow or word2vec, not {}", quoted(other)),
     };
     let table = model.embeddings(&job)?;
-    let path = job.run(|watch| Ok(store.export(&model.manifest().id, vectors(&table.keys, &table.vectors), format, &|| watch.is_cancelled())?))?;
+    let path = job.run(|watch| {
+        Ok(store
+            .export(&model.manifest().id, vectors(&table.keys, &table.vectors), format, &|| watch.is_cancelled())?)
+    })?;
     Ok(text(path.display()))
 }
 

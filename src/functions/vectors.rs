@@ -17,14 +17,22 @@ const fn pure(name: &'static str, arguments: &'static [&'static str], body: fn(&
 }
 
 const fn aggregate(name: &'static str, finish: fn((Vec<f64>, u64)) -> Result<Value>) -> Function {
-    Function { name, arguments: &["vector"], options: &[], access: Access::Pure, body: Body::Aggregate(Fold { step: add_to_totals, finish }) }
+    Function {
+        name,
+        arguments: &["vector"],
+        options: &[],
+        access: Access::Pure,
+        body: Body::Aggregate(Fold { step: add_to_totals, finish }),
+    }
 }
 
 const TWO: &[&str] = &["a", "b"];
 
 pub const FUNCTIONS: &[Function] = &[
     pure("emb_dot", TWO, |call| matched(call, |a, b| Ok(real(dot(a, b))))),
-    pure("emb_cosine", TWO, |call| matched(call, |a, b| Ok(real((dot(a, b) * inverse_length(a) * inverse_length(b)).clamp(-1.0, 1.0))))),
+    pure("emb_cosine", TWO, |call| {
+        matched(call, |a, b| Ok(real((dot(a, b) * inverse_length(a) * inverse_length(b)).clamp(-1.0, 1.0))))
+    }),
     pure("emb_l2", TWO, |call| matched(call, |a, b| Ok(real(sum(a, b, |a, b| (a - b) * (a - b)).sqrt())))),
     pure("emb_add", TWO, |call| elementwise(call, |a, b| a + b)),
     pure("emb_sub", TWO, |call| elementwise(call, |a, b| a - b)),
@@ -35,8 +43,12 @@ pub const FUNCTIONS: &[Function] = &[
         _ => one(call, |vector| scaled(vector, call.number(1)?)),
     }),
     pure("emb_normalize", &["vector"], |call| one(call, |vector| scaled(vector, inverse_length(vector)))),
-    pure("emb_json", &["vector"], |call| one(call, |vector| Ok(Value::Text(serde_json::to_string(vector).expect("numbers are JSON"))))),
-    pure("emb_from_json", &["json"], |call| Ok(vector_from_json(call.arguments[0])?.map_or(Value::Null, |vector| vector_value(&vector)))),
+    pure("emb_json", &["vector"], |call| {
+        one(call, |vector| Ok(Value::Text(serde_json::to_string(vector).expect("numbers are JSON"))))
+    }),
+    pure("emb_from_json", &["json"], |call| {
+        Ok(vector_from_json(call.arguments[0])?.map_or(Value::Null, |vector| vector_value(&vector)))
+    }),
     aggregate("emb_sum", |(totals, _)| finite(totals.into_iter())),
     aggregate("emb_avg", |(totals, count)| finite(totals.into_iter().map(|total| total / count as f64))),
 ];
@@ -67,7 +79,10 @@ fn elementwise(call: &Call, combine: impl Fn(f64, f64) -> f64) -> Result<Value> 
 /// Eight running sums do not wait on each other.
 fn sum(a: &[f32], b: &[f32], term: impl Fn(f64, f64) -> f64) -> f64 {
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let lanes = a_chunks.iter().zip(b_chunks).fold([0.0; 8], |sums, (a, b)| std::array::from_fn(|lane| sums[lane] + term(a[lane].into(), b[lane].into())));
+    let lanes = a_chunks
+        .iter()
+        .zip(b_chunks)
+        .fold([0.0; 8], |sums, (a, b)| std::array::from_fn(|lane| sums[lane] + term(a[lane].into(), b[lane].into())));
     a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a.into(), b.into())).chain(lanes).sum()
 }
 

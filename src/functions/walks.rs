@@ -33,7 +33,13 @@ pub const FUNCTIONS: &[Function] = &[Function {
 const BATCH_STEPS: usize = 1 << 13;
 
 pub fn walk_options(options: &Options) -> WalkOptions {
-    WalkOptions { walks: options.integer(&WALKS), length: options.size(&LENGTH), p: options.real(&P), q: options.real(&Q), seed: options.integer(&SEED) }
+    WalkOptions {
+        walks: options.integer(&WALKS),
+        length: options.size(&LENGTH),
+        p: options.real(&P),
+        q: options.real(&Q),
+        seed: options.integer(&SEED),
+    }
 }
 
 fn sample(call: &Call) -> Result<Box<dyn Rows>> {
@@ -51,11 +57,24 @@ fn sample(call: &Call) -> Result<Box<dyn Rows>> {
     })?;
     let plan = call.once(call.arguments, || {
         let keys = &graph.0;
-        let starts = options.given(&START).map_or_else(|| Ok((0..keys.len() as u32).collect()), |set| rows_in_set(&job, "start", set, |key| keys.find(key)))?;
+        let starts = options.given(&START).map_or_else(
+            || Ok((0..keys.len() as u32).collect()),
+            |set| rows_in_set(&job, "start", set, |key| keys.find(key)),
+        )?;
         Ok(WalkPlan { starts, options: walk })
     })?;
     let length = walk.length;
-    Ok(Box::new(Steps { graph, plan, length, limits: job.limits(), started: Instant::now(), nodes: Vec::new(), at: 0, walk: None, step: 0 }))
+    Ok(Box::new(Steps {
+        graph,
+        plan,
+        length,
+        limits: job.limits(),
+        started: Instant::now(),
+        nodes: Vec::new(),
+        at: 0,
+        walk: None,
+        step: 0,
+    }))
 }
 
 struct Steps {

@@ -32,7 +32,9 @@ impl<'de> Visitor<'de> for Entries {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(name) = map.next_key::<String>()? {
-            let value = map.next_value_seed(Shallow { array_allowed: true }).map_err(|error| de::Error::custom(format!("option `{name}`: {error}")))?;
+            let value = map
+                .next_value_seed(Shallow { array_allowed: true })
+                .map_err(|error| de::Error::custom(format!("option `{name}`: {error}")))?;
             self.0.push((name, value));
         }
         Ok(self)

@@ -30,9 +30,19 @@ impl Opt {
 /// The values that an option takes, and its default where that is fixed.
 #[derive(Clone, Copy)]
 pub enum Kind {
-    Integer { min: u64, max: u64, default: Option<u64> },
-    Real { min: f64, max: f64, default: Option<f64> },
-    Flag { default: Option<bool> },
+    Integer {
+        min: u64,
+        max: u64,
+        default: Option<u64>,
+    },
+    Real {
+        min: f64,
+        max: f64,
+        default: Option<f64>,
+    },
+    Flag {
+        default: Option<bool>,
+    },
     Text,
     /// The first is the default.
     Choice(&'static [&'static str]),
@@ -56,16 +66,26 @@ impl Kind {
     fn accept(self, value: &Value) -> Option<Value> {
         match (self, value) {
             (Self::Integer { min, max, .. }, Value::Number(number)) => {
-                let whole = number.as_u64().or_else(|| number.as_f64().filter(|real| real.fract() == 0.0 && *real >= 0.0).map(|real| real as u64));
+                let whole = number.as_u64().or_else(|| {
+                    number.as_f64().filter(|real| real.fract() == 0.0 && *real >= 0.0).map(|real| real as u64)
+                });
                 whole.filter(|whole| (min..=max).contains(whole)).map(Value::from)
             }
             // Adding zero turns -0 into 0.
-            (Self::Real { min, max, .. }, Value::Number(number)) => number.as_f64().filter(|real| (min..=max).contains(real)).map(|real| Value::from(real + 0.0)),
+            (Self::Real { min, max, .. }, Value::Number(number)) => {
+                number.as_f64().filter(|real| (min..=max).contains(real)).map(|real| Value::from(real + 0.0))
+            }
             (Self::Flag { .. }, Value::Bool(_)) => Some(value.clone()),
-            (Self::Flag { .. }, Value::Number(number)) => number.as_u64().filter(|&bit| bit <= 1).map(|bit| Value::Bool(bit == 1)),
-            (Self::Choice(choices), Value::String(text)) => choices.iter().find(|choice| choice.eq_ignore_ascii_case(text)).map(|&choice| choice.into()),
+            (Self::Flag { .. }, Value::Number(number)) => {
+                number.as_u64().filter(|&bit| bit <= 1).map(|bit| Value::Bool(bit == 1))
+            }
+            (Self::Choice(choices), Value::String(text)) => {
+                choices.iter().find(|choice| choice.eq_ignore_ascii_case(text)).map(|&choice| choice.into())
+            }
             (Self::OptionalColumn, _) if *value == false || *value == 0 => Some(false.into()),
-            (Self::Text | Self::OptionalColumn | Self::KeySet, Value::String(_)) | (Self::KeySet, Value::Array(_)) => Some(value.clone()),
+            (Self::Text | Self::OptionalColumn | Self::KeySet, Value::String(_)) | (Self::KeySet, Value::Array(_)) => {
+                Some(value.clone())
+            }
             _ => None,
         }
     }
@@ -105,7 +125,12 @@ impl Options {
         let mut options = Self { declared: groups.concat(), values: BTreeMap::new(), inherited: Vec::new() };
         let entries = match argument.as_str_or_null() {
             Ok(None) => Vec::new(),
-            Ok(Some(text)) => json::object(text).map_err(|cause| error!("the options must be one JSON5 object, such as '{{seed: 1}}', and {} is not: {cause}", quoted(text)))?,
+            Ok(Some(text)) => json::object(text).map_err(|cause| {
+                error!(
+                    "the options must be one JSON5 object, such as '{{seed: 1}}', and {} is not: {cause}",
+                    quoted(text)
+                )
+            })?,
             Err(_) => bail!("the options must be one JSON5 object, as text, not {}", describe(argument)),
         };
         for (name, value) in entries {
@@ -117,7 +142,11 @@ impl Options {
                 bail!("the option `{name}` is given twice; the valid options are {}", valid());
             }
             let Some(accepted) = option.kind.accept(&value) else {
-                bail!("the option `{name}` must be {}, not {}", option.kind.expectation(), quoted(&value.to_string()).trim_matches('\''));
+                bail!(
+                    "the option `{name}` must be {}, not {}",
+                    option.kind.expectation(),
+                    quoted(&value.to_string()).trim_matches('\'')
+                );
             };
             options.values.insert(option.name, accepted);
         }
@@ -126,9 +155,13 @@ impl Options {
 
     /// Takes the options that were not given from a model's manifest.
     pub fn inherit(&mut self, stored: &BTreeMap<String, Value>) -> Result<()> {
-        for option in self.declared.iter().filter(|option| option.role != Role::Other && option.name != catalog::FREEZE.name) {
+        for option in
+            self.declared.iter().filter(|option| option.role != Role::Other && option.name != catalog::FREEZE.name)
+        {
             if let Some(value) = stored.get(option.name).filter(|_| !self.values.contains_key(option.name)) {
-                let value = option.kind.accept(value).ok_or_else(|| error!("the model's option `{}` is not {}", option.name, option.kind.expectation()))?;
+                let value = option.kind.accept(value).ok_or_else(|| {
+                    error!("the model's option `{}` is not {}", option.name, option.kind.expectation())
+                })?;
                 self.values.insert(option.name, value);
                 self.inherited.push(option.name);
             }
@@ -147,7 +180,9 @@ impl Options {
 
     /// Takes options that do not apply out of the id, and refuses them if they were given.
     pub fn exclude(&mut self, options: &[&Opt], reason: &str) -> Result<()> {
-        if let Some(given) = options.iter().find(|option| self.values.contains_key(option.name) && !self.is_inherited(option)) {
+        if let Some(given) =
+            options.iter().find(|option| self.values.contains_key(option.name) && !self.is_inherited(option))
+        {
             bail!("the option `{}` does not apply {reason}", given.name);
         }
         self.declared.retain(|declared| options.iter().all(|option| option.name != declared.name));
@@ -158,7 +193,9 @@ impl Options {
     pub fn with_role(&self, role: Role) -> BTreeMap<String, Value> {
         let options = self.declared.iter().filter(|option| option.role == role);
         // Empty text, as a prefix, is the same as none.
-        options.filter_map(|option| Some((option.name.to_owned(), self.value(option).filter(|value| value != "")?))).collect()
+        options
+            .filter_map(|option| Some((option.name.to_owned(), self.value(option).filter(|value| value != "")?)))
+            .collect()
     }
 
     pub fn given(&self, option: &Opt) -> Option<&Value> {

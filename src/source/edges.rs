@@ -64,40 +64,66 @@ fn weight_of(value: ValueRef, column: &str) -> Result<f64> {
         Some(weight) if weight >= 0.0 && weight.is_finite() => return Ok(weight),
         Some(weight) if weight < 0.0 => ("negative", "filter such rows out"),
         Some(_) => ("not finite", "filter such rows out"),
-        None if value.as_str().is_ok_and(|text| text.contains(',')) => ("not a number", "write it with a decimal point and no other separator"),
+        None if value.as_str().is_ok_and(|text| text.contains(',')) => {
+            ("not a number", "write it with a decimal point and no other separator")
+        }
         None => ("not a number", "fill it in, or filter such rows out"),
     };
-    bail!("the weight {} in the column {} is {problem}; {mend}, or ignore weights with `weight: false`", describe(value), quoted(column))
+    bail!(
+        "the weight {} in the column {} is {problem}; {mend}, or ignore weights with `weight: false`",
+        describe(value),
+        quoted(column)
+    )
 }
 
 fn read_rows(job: &Job, text: &str, options: &Options) -> Result<EdgeRows> {
     let (source, found) = Source::open(job, text, [&SRC, &DST], [&WEIGHT, &GRAPH], options)?;
     let ([src, dst], [weight, graph]) = (found.required, found.optional);
     let columns = [(&SRC, Some(src)), (&DST, Some(dst)), (&WEIGHT, weight), (&GRAPH, graph)];
-    let columns = columns.iter().filter_map(|(meaning, column)| Some((meaning.option.name, source.names[(*column)?].clone()))).collect();
+    let columns = columns
+        .iter()
+        .filter_map(|(meaning, column)| Some((meaning.option.name, source.names[(*column)?].clone())))
+        .collect();
 
     let prefix = |option| options.text(option).unwrap_or_default();
-    let mut fields = vec![Field { prefix: prefix(&catalog::SRC_PREFIX), ..Field::new(&SRC, src, 0) }, Field { prefix: prefix(&catalog::DST_PREFIX), ..Field::new(&DST, dst, 0) }];
+    let mut fields = vec![
+        Field { prefix: prefix(&catalog::SRC_PREFIX), ..Field::new(&SRC, src, 0) },
+        Field { prefix: prefix(&catalog::DST_PREFIX), ..Field::new(&DST, dst, 0) },
+    ];
     fields.extend(graph.map(|column| Field::new(&GRAPH, column, 1)));
 
     let weight = weight.map(|column| (column, source.names[column].clone()));
     let mut weights = Vec::new();
     let row_bytes = if weight.is_some() { 40 } else { 0 } + if graph.is_some() { 24 } else { 0 };
-    let scanned = source.scan(&fields, || row_bytes, |row| {
-        let Some((column, name)) = &weight else { return Ok(true) };
-        let weight = Some(weight_of(row.value(*column), name)?).filter(|&weight| weight > 0.0);
-        weights.extend(weight);
-        Ok(weight.is_some())
-    })?;
+    let scanned = source.scan(
+        &fields,
+        || row_bytes,
+        |row| {
+            let Some((column, name)) = &weight else { return Ok(true) };
+            let weight = Some(weight_of(row.value(*column), name)?).filter(|&weight| weight > 0.0);
+            weights.extend(weight);
+            Ok(weight.is_some())
+        },
+    )?;
     require_rows(text, &scanned)?;
 
     let Scanned { spaces, field_types, skipped, .. } = scanned;
     let mut prefixes = BTreeMap::new();
     for (field, key_type) in fields.iter().zip(field_types).filter(|(field, _)| !field.prefix.is_empty()) {
-        prefixes.entry(field.prefix.to_owned()).and_modify(|known| *known = if *known == key_type { key_type } else { KeyType::Text }).or_insert(key_type);
+        prefixes
+            .entry(field.prefix.to_owned())
+            .and_modify(|known| *known = if *known == key_type { key_type } else { KeyType::Text })
+            .or_insert(key_type);
     }
     let mut spaces = spaces.into_iter();
-    Ok(EdgeRows { nodes: spaces.next().expect("the ends have a space"), graphs: spaces.next(), weights: weight.map(|_| weights), prefixes, skipped, columns })
+    Ok(EdgeRows {
+        nodes: spaces.next().expect("the ends have a space"),
+        graphs: spaces.next(),
+        weights: weight.map(|_| weights),
+        prefixes,
+        skipped,
+        columns,
+    })
 }
 
 fn into_pairs(mut rows: Vec<u32>) -> Vec<[u32; 2]> {
@@ -107,9 +133,13 @@ fn into_pairs(mut rows: Vec<u32>) -> Vec<[u32; 2]> {
 }
 
 pub fn read_graph(job: &Job, text: &str, options: &Options) -> Result<EdgeSource> {
-    let EdgeRows { nodes: Space { keys, rows }, graphs, weights, prefixes, skipped, columns } = read_rows(job, text, options)?;
+    let EdgeRows { nodes: Space { keys, rows }, graphs, weights, prefixes, skipped, columns } =
+        read_rows(job, text, options)?;
     if let Some(graphs) = graphs.filter(|graphs| graphs.keys.len() > 1) {
-        let cause = error!("it holds {} graphs, and this function takes one; select one with WHERE, or join them all with `graph: false`", graphs.keys.len());
+        let cause = error!(
+            "it holds {} graphs, and this function takes one; select one with WHERE, or join them all with `graph: false`",
+            graphs.keys.len()
+        );
         return Err(in_source(text, cause));
     }
     let directed = options.flag(&catalog::DIRECTED);
@@ -118,7 +148,8 @@ pub fn read_graph(job: &Job, text: &str, options: &Options) -> Result<EdgeSource
 }
 
 pub fn read_collection(job: &Job, text: &str, options: &Options) -> Result<Collection> {
-    let EdgeRows { nodes: Space { keys: node_keys, rows }, graphs, weights, skipped, .. } = read_rows(job, text, options)?;
+    let EdgeRows { nodes: Space { keys: node_keys, rows }, graphs, weights, skipped, .. } =
+        read_rows(job, text, options)?;
     let (ends, directed) = (into_pairs(rows), options.flag(&catalog::DIRECTED));
     let graph_of = |row: u32| graphs.as_ref().map_or(0, |graphs| graphs.rows[row as usize]);
     let local_graph = |rows: &[u32], watch: &Watch| -> Result<(Edges, Vec<u32>)> {
@@ -126,7 +157,11 @@ pub fn read_collection(job: &Job, text: &str, options: &Options) -> Result<Colle
         sort_by_key(&mut nodes, |&node| node, watch)?;
         nodes.dedup();
         nodes.shrink_to_fit();
-        let local = rows.par_iter().with_min_len(4096).map(|&row| ends[row as usize].map(|node| nodes.partition_point(|&other| other < node) as u32)).collect();
+        let local = rows
+            .par_iter()
+            .with_min_len(4096)
+            .map(|&row| ends[row as usize].map(|node| nodes.partition_point(|&other| other < node) as u32))
+            .collect();
         let weights = weights.as_ref().map(|weights| rows.iter().map(|&row| weights[row as usize]).collect());
         Ok((Edges::canonical(nodes.len(), directed, local, weights, watch)?, nodes))
     };

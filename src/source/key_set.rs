@@ -21,7 +21,9 @@ pub fn for_each_key(job: &Job, role: &str, set: &Value, visit: impl FnMut(Key)) 
         Value::Array(items) => visit_array(items, visit),
         _ => visit_text(job, set.as_str().unwrap_or_default(), visit),
     };
-    result.map_err(|cause| if let Error::Message(message) = cause { error!("in the key set `{role}`: {message}") } else { cause })
+    result.map_err(|cause| {
+        if let Error::Message(message) = cause { error!("in the key set `{role}`: {message}") } else { cause }
+    })
 }
 
 fn visit_array(items: &[Value], mut visit: impl FnMut(Key)) -> Result<()> {
@@ -29,7 +31,12 @@ fn visit_array(items: &[Value], mut visit: impl FnMut(Key)) -> Result<()> {
         match item {
             Value::Null => (),
             Value::String(text) => visit(Key::text(text.as_bytes())),
-            Value::Number(number) => number.as_i64().map(Key::Integer).or_else(|| number.as_f64().and_then(Key::real)).into_iter().for_each(&mut visit),
+            Value::Number(number) => number
+                .as_i64()
+                .map(Key::Integer)
+                .or_else(|| number.as_f64().and_then(Key::real))
+                .into_iter()
+                .for_each(&mut visit),
             other => bail!("{other} is not a key"),
         }
     }
@@ -44,7 +51,10 @@ fn visit_text(job: &Job, text: &str, mut visit: impl FnMut(Key)) -> Result<()> {
     let table = match (find_table(&job.session.host, text)?, array) {
         (Some(table), _) if !table.is_virtual => table,
         (None, Some(Err(cause))) => bail!("{} is not a JSON array of keys: {cause}", quoted(text)),
-        _ => bail!("{} is not an ordinary table or view; a key set is the name of one, or a JSON array, and never SQL text", quoted(text)),
+        _ => bail!(
+            "{} is not an ordinary table or view; a key set is the name of one, or a JSON array, and never SQL text",
+            quoted(text)
+        ),
     };
     let mut query = Query::prepare(&job.session.host, &table.select())?;
     if let names @ [_, _, ..] = &query.column_names()[..] {

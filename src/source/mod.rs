@@ -1,5 +1,6 @@
 //! Reading users' tables and queries into dense ids.
 
+mod collector;
 mod columns;
 mod edges;
 mod key_set;
@@ -12,7 +13,7 @@ mod triples;
 use columns::{Columns, Meaning, find_columns};
 pub use edges::{Collection, EdgeSource, read_collection, read_graph};
 pub use key_set::for_each_key;
-pub use pairs::{read_labels, read_members, read_pairs, digest_vectors, read_vectors};
+pub use pairs::{digest_vectors, read_labels, read_members, read_pairs, read_vectors};
 pub use triples::{TripleSource, read_triples};
 
 use crate::error::{Error, Result, error, quoted};
@@ -31,7 +32,13 @@ struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn open<const R: usize, const O: usize>(job: &'a Job, text: &'a str, required: [&Meaning; R], optional: [&Meaning; O], options: &Options) -> Result<(Self, Columns<R, O>)> {
+    fn open<const R: usize, const O: usize>(
+        job: &'a Job,
+        text: &'a str,
+        required: [&Meaning; R],
+        optional: [&Meaning; O],
+        options: &Options,
+    ) -> Result<(Self, Columns<R, O>)> {
         let host = &job.session.host;
         let table = table::find_table(host, text)?;
         let sql = table.as_ref().map_or_else(|| table::select_from_query(text), |table| Ok(table.select()))?;

@@ -80,21 +80,25 @@ pub fn read_vectors(job: &Job, text: &str, options: &Options) -> Result<(Keys, M
     let (source, found) = Source::open(job, text, [&KEY, &EMBEDDING], [], options)?;
     let [key, embedding] = found.required;
     let (dim, mut values) = (Cell::new(0), Vec::new());
-    let mut scanned = source.scan(&[Field::new(&KEY, key, 0)], || 3 * Matrix::bytes(1, dim.get()), |row| {
-        let vector = match row.value(embedding) {
-            json @ ValueRef::Text(_) => vector_from_json(json)?,
-            other => vector_of(other)?,
-        };
-        let Some(vector) = vector else { return Ok(false) };
-        if dim.replace(vector.len()) != vector.len() && !values.is_empty() {
-            bail!("its vector has {} numbers, which is not the length of the vectors before it", vector.len());
-        }
-        check_magnitude(&vector)?;
-        // Long vectors can fill the memory between two of the scan's own checks.
-        job.need(12 * values.len() as u64, "reading the vectors")?;
-        values.extend(vector);
-        Ok(true)
-    })?;
+    let mut scanned = source.scan(
+        &[Field::new(&KEY, key, 0)],
+        || 3 * Matrix::bytes(1, dim.get()),
+        |row| {
+            let vector = match row.value(embedding) {
+                json @ ValueRef::Text(_) => vector_from_json(json)?,
+                other => vector_of(other)?,
+            };
+            let Some(vector) = vector else { return Ok(false) };
+            if dim.replace(vector.len()) != vector.len() && !values.is_empty() {
+                bail!("its vector has {} numbers, which is not the length of the vectors before it", vector.len());
+            }
+            check_magnitude(&vector)?;
+            // Long vectors can fill the memory between two of the scan's own checks.
+            job.need(12 * values.len() as u64, "reading the vectors")?;
+            values.extend(vector);
+            Ok(true)
+        },
+    )?;
     require_rows(text, &scanned)?;
 
     let (Space { keys, rows }, dim) = (scanned.spaces.remove(0), dim.get());
@@ -102,11 +106,24 @@ pub fn read_vectors(job: &Job, text: &str, options: &Options) -> Result<(Keys, M
     let vector = |usable: usize| &values[usable * dim..][..dim];
     for (usable, &key) in rows.iter().enumerate() {
         let earlier = std::mem::replace(&mut usable_of[key as usize], usable);
-        if earlier != usize::MAX && bytemuck::cast_slice::<_, u32>(vector(earlier)) != bytemuck::cast_slice::<_, u32>(vector(usable)) {
-            let (key, rows) = (quoted(&keys.get(key as usize).to_string()), [earlier, usable].map(|usable| scanned.row_number(usable)));
-            return Err(in_source(text, error!("the key {key} has different vectors in rows {} and {}; keep one, or combine them with emb_avg", rows[0], rows[1])));
+        if earlier != usize::MAX
+            && bytemuck::cast_slice::<_, u32>(vector(earlier)) != bytemuck::cast_slice::<_, u32>(vector(usable))
+        {
+            let (key, rows) = (
+                quoted(&keys.get(key as usize).to_string()),
+                [earlier, usable].map(|usable| scanned.row_number(usable)),
+            );
+            return Err(in_source(
+                text,
+                error!(
+                    "the key {key} has different vectors in rows {} and {}; keep one, or combine them with emb_avg",
+                    rows[0], rows[1]
+                ),
+            ));
         }
     }
-    let matrix = job.run(|watch| Ok(Matrix::build(keys.len(), dim, watch, |key, row| row.copy_from_slice(vector(usable_of[key])))?))?;
+    let matrix = job.run(|watch| {
+        Ok(Matrix::build(keys.len(), dim, watch, |key, row| row.copy_from_slice(vector(usable_of[key])))?)
+    })?;
     Ok((keys, matrix))
 }

@@ -2,8 +2,9 @@
 
 use rusqlite::types::ValueRef;
 use walkvec_engine::graph::MAX_EDGES;
-use walkvec_format::{Key, KeyCollector, KeyType, Keys};
+use walkvec_format::{Key, KeyType, Keys};
 
+use super::collector::KeyCollector;
 use super::columns::Meaning;
 use super::mistakes::{self, Headers};
 use super::{Source, in_source};
@@ -95,12 +96,18 @@ fn is_blank(value: ValueRef) -> bool {
 impl Source<'_> {
     /// Reads the keys of `fields`. `rest` reads the other columns of each row that has all its keys,
     /// and says whether to use the row; it and the later steps keep `row_bytes` for each row.
-    pub fn scan(mut self, fields: &[Field], row_bytes: impl Fn() -> u64, mut rest: impl FnMut(&Query) -> Result<bool>) -> Result<Scanned> {
+    pub fn scan(
+        mut self,
+        fields: &[Field],
+        row_bytes: impl Fn() -> u64,
+        mut rest: impl FnMut(&Query) -> Result<bool>,
+    ) -> Result<Scanned> {
         let (job, text) = (self.job, self.text);
         let spaces = fields.iter().map(|field| field.space + 1).max().unwrap_or(0);
         let mut collectors: Vec<KeyCollector> = (0..spaces).map(|_| KeyCollector::default()).collect();
         let (mut by_field, mut by_space) = ([Seen::default(); MAX_FIELDS], [Seen::default(); MAX_FIELDS]);
-        let mut scanned = Scanned { spaces: Vec::new(), field_types: Vec::new(), usable: 0, skipped: 0, unused: Vec::new() };
+        let mut scanned =
+            Scanned { spaces: Vec::new(), field_types: Vec::new(), usable: 0, skipped: 0, unused: Vec::new() };
         let mut headers = Headers::new(fields, &self.names);
         let mut buffer = Vec::new();
 
@@ -112,7 +119,10 @@ impl Source<'_> {
                     job.check()?;
                     // Growing a list can briefly take twice its size.
                     let keys: usize = collectors.iter().map(KeyCollector::bytes).sum();
-                    job.need(2 * (keys + 4 * scanned.unused.len()) as u64 + row as u64 * row_bytes(), &format!("going on from row {row}"))?;
+                    job.need(
+                        2 * (keys + 4 * scanned.unused.len()) as u64 + row as u64 * row_bytes(),
+                        &format!("going on from row {row}"),
+                    )?;
                     if row >= MAX_EDGES {
                         bail!("it has more than {MAX_EDGES} rows, which is the limit");
                     }
@@ -135,7 +145,9 @@ impl Source<'_> {
                     by_space[field.space].add(value);
                     let name = &self.names[field.column];
                     add_key(&mut collectors[field.space], by_space[field.space], value, field.prefix, &mut buffer)
-                        .map_err(|problem| error!("row {row}: the column {} holds {}, {problem}", quoted(name), describe(value)))?;
+                        .map_err(|problem| {
+                            error!("row {row}: the column {} holds {}, {problem}", quoted(name), describe(value))
+                        })?;
                 }
                 headers.observe(scanned.usable, values);
                 scanned.usable += 1;
@@ -149,10 +161,13 @@ impl Source<'_> {
         let (names, doubtful_header) = (&self.names, self.doubtful_header);
         job.run(|watch| {
             for (collector, seen) in collectors.into_iter().zip(by_space) {
-                let (keys, rows) = collector.finish(seen.key_type(), &|| watch.is_cancelled())?;
+                let (keys, rows) = collector.finish(seen.key_type(), watch)?;
                 scanned.spaces.push(Space { keys, rows });
             }
-            headers.check(&scanned).and_then(|()| mistakes::check_keys(fields, &scanned)).map_err(|cause| in_source(text, cause))?;
+            headers
+                .check(&scanned)
+                .and_then(|()| mistakes::check_keys(fields, &scanned))
+                .map_err(|cause| in_source(text, cause))?;
             if doubtful_header {
                 mistakes::check_header_is_no_row(fields, names, &scanned).map_err(|cause| in_source(text, cause))?;
             }
@@ -163,12 +178,23 @@ impl Source<'_> {
 
 /// Adds a value that is not blank, or says what is wrong with it.
 #[inline]
-fn add_key(collector: &mut KeyCollector, seen: Seen, value: ValueRef, prefix: &str, buffer: &mut Vec<u8>) -> std::result::Result<(), &'static str> {
-    let key = key_of(value).ok_or("which is not a whole number, so it cannot be a key; round it, or cast it to TEXT")?;
+fn add_key(
+    collector: &mut KeyCollector,
+    seen: Seen,
+    value: ValueRef,
+    prefix: &str,
+    buffer: &mut Vec<u8>,
+) -> std::result::Result<(), &'static str> {
+    let key =
+        key_of(value).ok_or("which is not a whole number, so it cannot be a key; round it, or cast it to TEXT")?;
     match key {
-        _ if seen.blob && (seen.text || seen.number) => Err("and the keys mix BLOBs with other types; cast them all to one type"),
+        _ if seen.blob && (seen.text || seen.number) => {
+            Err("and the keys mix BLOBs with other types; cast them all to one type")
+        }
         Key::Blob(_) if !prefix.is_empty() => Err("which cannot take a prefix; use hex() on the column"),
-        Key::Text(bytes) | Key::Blob(bytes) if bytes.len() > MAX_KEY_BYTES => Err("which is longer than a key's limit of 65536 bytes"),
+        Key::Text(bytes) | Key::Blob(bytes) if bytes.len() > MAX_KEY_BYTES => {
+            Err("which is longer than a key's limit of 65536 bytes")
+        }
         _ if collector.push(prefixed(prefix, key, buffer)) => Ok(()),
         _ => Err("which is not UTF-8; convert the file to UTF-8 and import it again"),
     }
@@ -179,7 +205,11 @@ pub fn require_rows(text: &str, scanned: &Scanned) -> Result<()> {
     let reason = match (scanned.usable, scanned.unused.len()) {
         (1.., _) => return Ok(()),
         (0, 0) => "it is empty".to_owned(),
-        (0, rows) => format!("of its {rows} rows, {} have a NULL or empty key and {} have a zero weight or no vector", scanned.skipped, rows as u64 - scanned.skipped),
+        (0, rows) => format!(
+            "of its {rows} rows, {} have a NULL or empty key and {} have a zero weight or no vector",
+            scanned.skipped,
+            rows as u64 - scanned.skipped
+        ),
     };
     Err(in_source(text, error!("there is no usable row: {reason}")))
 }

@@ -23,7 +23,9 @@ fn quote(text: &str, mark: char) -> String {
 
 /// An identifier without the quotes that SQL would allow around it.
 fn unquote(text: &str) -> String {
-    let inside = |open: char, close: char| Some(text.strip_prefix(open)?.strip_suffix(close)?.replace(&format!("{close}{close}"), &close.to_string()));
+    let inside = |open: char, close: char| {
+        Some(text.strip_prefix(open)?.strip_suffix(close)?.replace(&format!("{close}{close}"), &close.to_string()))
+    };
     inside('"', '"').or_else(|| inside('`', '`')).or_else(|| inside('[', ']')).unwrap_or_else(|| text.to_owned())
 }
 
@@ -39,14 +41,25 @@ pub fn find_table(host: &Host, text: &str) -> Result<Option<Table>> {
     }
     let trimmed = text.trim();
     let unqualified = [text.to_owned(), unquote(trimmed)].into_iter().map(|name| (None, name));
-    let qualified = trimmed.match_indices('.').take(8).map(|(dot, _)| (Some(unquote(&trimmed[..dot])), unquote(&trimmed[dot + 1..])));
+    let qualified = trimmed
+        .match_indices('.')
+        .take(8)
+        .map(|(dot, _)| (Some(unquote(&trimmed[..dot])), unquote(&trimmed[dot + 1..])));
     for (wanted, name) in unqualified.chain(qualified) {
-        for schema in schemas.iter().filter(|schema| wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(schema))) {
+        for schema in
+            schemas.iter().filter(|schema| wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(schema)))
+        {
             let schema = quote(schema, '"');
-            let sql = format!("SELECT type = 'table' AND rootpage = 0 FROM {schema}.sqlite_master WHERE type IN ('table', 'view') AND name = {} COLLATE NOCASE", quote(&name, '\''));
+            let sql = format!(
+                "SELECT type = 'table' AND rootpage = 0 FROM {schema}.sqlite_master WHERE type IN ('table', 'view') AND name = {} COLLATE NOCASE",
+                quote(&name, '\'')
+            );
             let mut found = Query::prepare(host, &sql)?;
             if found.step()? {
-                return Ok(Some(Table { name: format!("{schema}.{}", quote(&name, '"')), is_virtual: found.value(0) == ValueRef::Integer(1) }));
+                return Ok(Some(Table {
+                    name: format!("{schema}.{}", quote(&name, '"')),
+                    is_virtual: found.value(0) == ValueRef::Integer(1),
+                }));
             }
         }
     }
@@ -57,7 +70,10 @@ pub fn find_table(host: &Host, text: &str) -> Result<Option<Table>> {
 pub fn select_from_query(text: &str) -> Result<String> {
     let query = text.trim_end_matches(|letter: char| letter == ';' || letter.is_whitespace());
     let mut start = query.trim_start();
-    while let Some((_, rest)) = [("--", "\n"), ("/*", "*/"), ("(", "")].iter().find_map(|(open, close)| start.strip_prefix(open)?.split_once(close)) {
+    while let Some((_, rest)) = [("--", "\n"), ("/*", "*/"), ("(", "")]
+        .iter()
+        .find_map(|(open, close)| start.strip_prefix(open)?.split_once(close))
+    {
         start = rest.trim_start();
     }
     let word = start.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap_or_default();

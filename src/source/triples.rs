@@ -29,9 +29,18 @@ pub fn read_triples(job: &Job, text: &str, options: &Options) -> Result<TripleSo
     let fields = [Field::new(&HEAD, head, 0), Field::new(&RELATION, relation, 1), Field::new(&TAIL, tail, 0)];
     let scanned = source.scan(&fields, || 0, |_| Ok(true))?;
     require_rows(text, &scanned)?;
-    let Ok([entities, relations]) = <[Space; 2]>::try_from(scanned.spaces) else { unreachable!("there are two spaces") };
+    let Ok([entities, relations]) = <[Space; 2]>::try_from(scanned.spaces) else {
+        unreachable!("there are two spaces")
+    };
     let triples = job.run(|watch| {
-        let mut triples: Vec<Triple> = entities.rows.as_chunks().0.iter().zip(&relations.rows).map(|(&[head, tail], &relation)| [head, relation, tail]).collect();
+        let mut triples: Vec<Triple> = entities
+            .rows
+            .as_chunks()
+            .0
+            .iter()
+            .zip(&relations.rows)
+            .map(|(&[head, tail], &relation)| [head, relation, tail])
+            .collect();
         sort_by_key(&mut triples, |&triple| triple, watch)?;
         triples.dedup();
         Ok(triples)

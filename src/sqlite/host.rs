@@ -31,7 +31,11 @@ impl Host {
     /// The main database's file, unless it is in memory or temporary.
     pub fn database_path(&self) -> Option<PathBuf> {
         // SAFETY: the connection is open, and the name is copied at once.
-        let name = unsafe { ffi::sqlite3_db_filename(self.handle(), c"main".as_ptr()).as_ref().map(|name| CStr::from_ptr(name).to_bytes().to_vec()) };
+        let name = unsafe {
+            ffi::sqlite3_db_filename(self.handle(), c"main".as_ptr())
+                .as_ref()
+                .map(|name| CStr::from_ptr(name).to_bytes().to_vec())
+        };
         let name = name.filter(|name| !name.is_empty())?;
         #[cfg(unix)]
         let name: std::ffi::OsString = std::os::unix::ffi::OsStringExt::from_vec(name);
@@ -64,16 +68,21 @@ impl Host {
     }
 
     fn running_statements(&self) -> impl Iterator<Item = *mut ffi::sqlite3_stmt> {
-        // SAFETY: a callback holds the connection's mutex, so its list of statements is steady.
-        let next = |after: *mut ffi::sqlite3_stmt| Some(unsafe { ffi::sqlite3_next_stmt(self.handle(), after) }).filter(|next| !next.is_null());
-        // SAFETY: every statement in that list is live.
-        std::iter::successors(next(ptr::null_mut()), move |&after| next(after)).filter(|&statement| unsafe { ffi::sqlite3_stmt_busy(statement) } != 0)
+        let next = |after| {
+            // SAFETY: a callback holds the connection's mutex, so its list of statements is steady.
+            Some(unsafe { ffi::sqlite3_next_stmt(self.handle(), after) }).filter(|next| !next.is_null())
+        };
+        std::iter::successors(next(ptr::null_mut()), move |&after| next(after)).filter(|&statement| {
+            // SAFETY: every statement in that list is live.
+            unsafe { ffi::sqlite3_stmt_busy(statement) != 0 }
+        })
     }
 
     /// SQLite does not say which statement is calling, but this differs between any two runs.
     pub fn running(&self) -> Running {
         // SAFETY: the statements are live.
-        self.running_statements().map(|statement| (statement as usize, unsafe { ffi::sqlite3_stmt_status(statement, ffi::SQLITE_STMTSTATUS_RUN, 0) })).collect()
+        let runs = |statement| unsafe { ffi::sqlite3_stmt_status(statement, ffi::SQLITE_STMTSTATUS_RUN, 0) };
+        self.running_statements().map(|statement| (statement as usize, runs(statement))).collect()
     }
 
     /// Whether the text of a running statement holds `name`, in any letter case.

@@ -28,7 +28,7 @@ impl<'a> Query<'a> {
         // SAFETY: the connection is open during a callback, and `tail` points into `sql`.
         unsafe {
             let code = ffi::sqlite3_prepare_v2(host.handle(), sql.as_ptr(), -1, &mut query.statement, &mut tail);
-query.check(code)?;
+            query.check(code)?;
             if query.statement.is_null() || *tail != 0 || ffi::sqlite3_stmt_readonly(query.statement) == 0 {
                 bail!("it must be one statement that only reads");
             }
@@ -51,8 +51,15 @@ query.check(code)?;
     pub fn column_names(&self) -> Vec<String> {
         // SAFETY: the statement is live, each column is in range, and each name is copied at once.
         unsafe {
-            let names = (0..ffi::sqlite3_column_count(self.statement)).map(|column| ffi::sqlite3_column_name(self.statement, column));
-            names.map(|name| if name.is_null() { String::new() } else { CStr::from_ptr(name).to_string_lossy().into_owned() }).collect()
+            let names = (0..ffi::sqlite3_column_count(self.statement))
+                .map(|column| ffi::sqlite3_column_name(self.statement, column));
+            names
+                .map(
+                    |name| {
+                        if name.is_null() { String::new() } else { CStr::from_ptr(name).to_string_lossy().into_owned() }
+                    },
+                )
+                .collect()
         }
     }
 
@@ -79,7 +86,13 @@ query.check(code)?;
         // value. Its bytes last until the next step, which needs `&mut self`.
         unsafe {
             let value = ffi::sqlite3_column_value(self.statement, column as c_int);
-            let bytes = |start: *const u8| if start.is_null() { &[] } else { slice::from_raw_parts(start, ffi::sqlite3_value_bytes(value) as usize) };
+            let bytes = |start: *const u8| {
+                if start.is_null() {
+                    &[]
+                } else {
+                    slice::from_raw_parts(start, ffi::sqlite3_value_bytes(value) as usize)
+                }
+            };
             match ffi::sqlite3_value_type(value) {
                 ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(value)),
                 ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(value)),

@@ -58,7 +58,8 @@ impl Grid {
             index.sort_by(|a, b| key(a).cmp(&key(b)));
             index
         });
-        let rest = index.partition_point(|entry| key(entry) < wanted)..index.partition_point(|entry| key(entry) <= wanted);
+        let rest =
+            index.partition_point(|entry| key(entry) < wanted)..index.partition_point(|entry| key(entry) <= wanted);
         Box::new(GridRows { rest, grid: self, row: 0, indexed: true })
     }
 }

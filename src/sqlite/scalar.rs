@@ -26,7 +26,12 @@ pub(super) fn flags(access: Access) -> FunctionFlags {
         }
 }
 
-pub fn register(connection: &Connection, session: &Arc<Session>, function: &'static Function, body: fn(&Call) -> Result<Value>) -> rusqlite::Result<()> {
+pub fn register(
+    connection: &Connection,
+    session: &Arc<Session>,
+    function: &'static Function,
+    body: fn(&Call) -> Result<Value>,
+) -> rusqlite::Result<()> {
     function.arities().try_for_each(|arity| {
         let session = Arc::clone(session);
         connection.create_scalar_function(function.name, arity as i32, flags(function.access), move |context| {
@@ -35,8 +40,15 @@ pub fn register(connection: &Connection, session: &Arc<Session>, function: &'sta
                 if function.access == Access::Direct && !session.host.is_named_by_running_sql(function.name) {
                     bail!("only top-level SQL may call this function, not a constraint, trigger or view");
                 }
-                let arguments: [ValueRef; MAX_ARGUMENTS] = std::array::from_fn(|at| if at < arity { context.get_raw(at) } else { ValueRef::Null });
-                body(&Call { function, session: &session, scope: &|| scope(context, &session), arguments: &arguments[..arity], wanted_key: None })
+                let arguments: [ValueRef; MAX_ARGUMENTS] =
+                    std::array::from_fn(|at| if at < arity { context.get_raw(at) } else { ValueRef::Null });
+                body(&Call {
+                    function,
+                    session: &session,
+                    scope: &|| scope(context, &session),
+                    arguments: &arguments[..arity],
+                    wanted_key: None,
+                })
             })
         })
     })

@@ -9,7 +9,9 @@ use std::ffi::{CStr, CString, c_int};
 use std::sync::Arc;
 
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::vtab::{Context, Filters, IndexConstraintOp, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor};
+use rusqlite::vtab::{
+    Context, Filters, IndexConstraintOp, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor,
+};
 use rusqlite::{Connection, ffi};
 
 use super::{Access, Function, Grid, Rows, TableBody};
@@ -27,9 +29,19 @@ struct Definition {
     body: TableBody,
 }
 
-pub fn register(connection: &Connection, session: &Arc<Session>, function: &'static Function, columns: &'static [&'static str], body: TableBody) -> rusqlite::Result<()> {
+pub fn register(
+    connection: &Connection,
+    session: &Arc<Session>,
+    function: &'static Function,
+    columns: &'static [&'static str],
+    body: TableBody,
+) -> rusqlite::Result<()> {
     const MODULE: Module<Table> = Module::eponymous_only_module();
-    connection.create_module(function.name, &MODULE, Some(Definition { session: Arc::clone(session), function, columns, body }))
+    connection.create_module(
+        function.name,
+        &MODULE,
+        Some(Definition { session: Arc::clone(session), function, columns, body }),
+    )
 }
 
 #[repr(C)]
@@ -43,7 +55,14 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
     type Aux = Definition;
     type Cursor = Cursor;
 
-    fn connect(db: &mut VTabConnection, definition: Option<&Definition>, _: &[u8], _: &[u8], _: &[u8], _: &[&[u8]]) -> rusqlite::Result<(Cow<'static, CStr>, Self)> {
+    fn connect(
+        db: &mut VTabConnection,
+        definition: Option<&Definition>,
+        _: &[u8],
+        _: &[u8],
+        _: &[u8],
+        _: &[&[u8]],
+    ) -> rusqlite::Result<(Cow<'static, CStr>, Self)> {
         guard("walkvec", || {
             let definition = definition.expect("it is registered with one").clone();
             let function = definition.function;
@@ -53,7 +72,12 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
                 Access::Direct => db.config(VTabConfig::DirectOnly)?,
             }
             let arguments = function.arguments.iter().chain(&["opts"]).take(*function.arities().end());
-            let columns: Vec<_> = definition.columns.iter().map(|name| format!("\"{name}\"")).chain(arguments.map(|name| format!("arg_{name} HIDDEN"))).collect();
+            let columns: Vec<_> = definition
+                .columns
+                .iter()
+                .map(|name| format!("\"{name}\""))
+                .chain(arguments.map(|name| format!("arg_{name} HIDDEN")))
+                .collect();
             let schema = CString::new(format!("CREATE TABLE x({})", columns.join(", "))).expect("names hold no NUL");
             Ok((Cow::Owned(schema), Self { base: ffi::sqlite3_vtab::default(), definition }))
         })
@@ -68,7 +92,15 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
         // A correlated subquery opens its next cursor before it closes the last, so taking the
         // scope here keeps that alive.
         let scope = guard(definition.function.name, || Ok(definition.session.scope()))?;
-        Ok(Cursor { base: ffi::sqlite3_vtab_cursor::default(), definition, scope, arguments: Vec::new(), grid: None, rows: None, row: 0 })
+        Ok(Cursor {
+            base: ffi::sqlite3_vtab_cursor::default(),
+            definition,
+            scope,
+            arguments: Vec::new(),
+            grid: None,
+            rows: None,
+            row: 0,
+        })
     }
 }
 
@@ -78,16 +110,23 @@ impl Table {
         // For each equality on `column`: its position, and whether this plan can have its value.
         let equalities = |column: usize| -> Vec<(usize, bool)> {
             let constraints = info.constraints().enumerate();
-            let on_column = constraints.filter(|(_, term)| term.column() == column as c_int && term.operator() == IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ);
+            let on_column = constraints.filter(|(_, term)| {
+                term.column() == column as c_int && term.operator() == IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ
+            });
             on_column.map(|(position, term)| (position, term.is_usable())).collect()
         };
         let mut passed = Vec::new();
-        for terms in (0..*function.arities().end()).map(|argument| equalities(columns.len() + argument)).take_while(|terms| !terms.is_empty()) {
+        for terms in (0..*function.arities().end())
+            .map(|argument| equalities(columns.len() + argument))
+            .take_while(|terms| !terms.is_empty())
+        {
             let Some(&(position, _)) = terms.iter().find(|term| term.1) else { return Ok(false) };
             passed.push(position);
         }
         let is_keyed = matches!(body, TableBody::Whole(_) | TableBody::Keyed(_));
-        let key = equalities(0).into_iter().find(|&(position, usable)| is_keyed && usable && info.collation(position).is_ok_and(|name| name == "BINARY"));
+        let key = equalities(0).into_iter().find(|&(position, usable)| {
+            is_keyed && usable && info.collation(position).is_ok_and(|name| name == "BINARY")
+        });
 
         for (order, &position) in passed.iter().chain(key.as_ref().map(|key| &key.0)).enumerate() {
             let mut usage = info.constraint_usage(position);

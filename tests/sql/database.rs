@@ -25,7 +25,8 @@ fn library() -> &'static Path {
 
 pub fn load(connection: Connection) -> Connection {
     // SAFETY: the library is the one under test, and nothing else runs on the connection meanwhile.
-    unsafe { connection.load_extension_enable().and_then(|()| connection.load_extension(library(), None::<&str>)) }.unwrap();
+    unsafe { connection.load_extension_enable().and_then(|()| connection.load_extension(library(), None::<&str>)) }
+        .unwrap();
     connection
 }
 
@@ -62,7 +63,10 @@ impl Db {
     }
 
     pub fn reopen(&self, flags: OpenFlags) -> Self {
-        Self { connection: load(Connection::open_with_flags(self.folder.path().join("test.db"), flags).unwrap()), folder: Arc::clone(&self.folder) }
+        Self {
+            connection: load(Connection::open_with_flags(self.folder.path().join("test.db"), flags).unwrap()),
+            folder: Arc::clone(&self.folder),
+        }
     }
 
     pub fn store(&self) -> PathBuf {
@@ -75,7 +79,9 @@ impl Db {
         let (mut statements, mut rows) = (rusqlite::Batch::new(&self.connection, sql), Vec::new());
         while let Some(mut statement) = statements.next()? {
             let columns = statement.column_count();
-            rows = statement.query_map([], |row| (0..columns).map(|column| row.get(column)).collect())?.collect::<Result<_, _>>()?;
+            rows = statement
+                .query_map([], |row| (0..columns).map(|column| row.get(column)).collect())?
+                .collect::<Result<_, _>>()?;
         }
         Ok(rows)
     }
@@ -103,7 +109,11 @@ impl Db {
             Value::Text(text) => format!("'{text}'"),
             Value::Blob(blob) => format!("{blob:?}"),
         };
-        self.run(sql).iter().map(|row| row.iter().map(literal).collect::<Vec<_>>().join("|")).collect::<Vec<_>>().join(" ")
+        self.run(sql)
+            .iter()
+            .map(|row| row.iter().map(literal).collect::<Vec<_>>().join("|"))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Asserts that `sql` fails with a message that holds each of `parts`.
@@ -111,7 +121,10 @@ impl Db {
     pub fn fails(&self, sql: &str, parts: &[&str]) {
         let Err(error) = self.try_rows(sql) else { panic!("{sql}\nshould fail with {parts:?}") };
         let message = error.to_string();
-        assert!(parts.iter().all(|part| message.contains(part)) && !message.contains("internal error"), "{sql}\nfailed with: {message}\nand not with: {parts:?}");
+        assert!(
+            parts.iter().all(|part| message.contains(part)) && !message.contains("internal error"),
+            "{sql}\nfailed with: {message}\nand not with: {parts:?}"
+        );
     }
 
     /// The vectors of `model_vectors(arguments)`, by their keys as text.
@@ -119,7 +132,9 @@ impl Db {
     pub fn vectors(&self, arguments: &str) -> Vectors {
         let rows = self.run(&format!("SELECT CAST(key AS TEXT), embedding FROM model_vectors({arguments})"));
         let entry = |row: &Vec<Value>| match &row[..] {
-            [Value::Text(key), Value::Blob(blob)] => (key.clone(), blob.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()),
+            [Value::Text(key), Value::Blob(blob)] => {
+                (key.clone(), blob.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())
+            }
             other => panic!("{other:?} is no key and vector"),
         };
         rows.iter().map(entry).collect()
@@ -137,7 +152,9 @@ impl Db {
 
 /// `numbers(i)` holds 0 to `count - 1`.
 pub fn numbers(count: usize) -> String {
-    format!("CREATE TABLE numbers AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {count}) SELECT i FROM n;")
+    format!(
+        "CREATE TABLE numbers AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {count}) SELECT i FROM n;"
+    )
 }
 
 /// `edges` joins 600 nodes in four communities, which `labels` names, and a few across them.

@@ -36,7 +36,11 @@ fn mutate(bytes: &mut Vec<u8>, words: &[&[u8]], random: &mut Random) {
 /// Any error will do, as long as it is no panic.
 #[track_caller]
 fn survives(db: &Db, sql: &str) {
-    assert!(db.try_rows(sql).err().is_none_or(|error| !error.to_string().contains("internal error")), "{sql}: {}", db.try_rows(sql).unwrap_err());
+    assert!(
+        db.try_rows(sql).err().is_none_or(|error| !error.to_string().contains("internal error")),
+        "{sql}: {}",
+        db.try_rows(sql).unwrap_err()
+    );
 }
 
 #[test]
@@ -44,20 +48,61 @@ fn options() {
     let db = Db::with("karate countries");
     db.run("SELECT node2vec_train('friendships', '{name: \"m\", dim: 3}')");
     let seeds = [
-        ("* FROM model_nearest('m', 1, ", r#"{k: 3, among: [1, "2", 3.0, null], prefix: '1', metric: "l2", exclude_known: true}"#),
-        ("* FROM graph_stats('friendships', ", r#"{src: "dst", dst: 'src', weight: false, src_prefix: "\u00e9", p: .5, dim: 0x10, window: 2e1}"#),
-        ("* FROM walk_sample('friendships', ", r#"{start: "[1]", walks: 2, length: 3, q: 1e-3, seed: 9, timeout: 0.2 /* s */}"#),
-        ("* FROM anon_walk_dist('friendships', ", "{length: 2, epsilon: 0.5, delta: 0.5, exact: 0, directed: 1, timeout: 0.2}"),
-        ("* FROM link_evaluate('friendships', ", "{length: 2, walks: 1, dim: 2, window: 1, holdout: 0.1, negatives: 1, timeout: 0.2}"),
+        (
+            "* FROM model_nearest('m', 1, ",
+            r#"{k: 3, among: [1, "2", 3.0, null], prefix: '1', metric: "l2", exclude_known: true}"#,
+        ),
+        (
+            "* FROM graph_stats('friendships', ",
+            r#"{src: "dst", dst: 'src', weight: false, src_prefix: "\u00e9", p: .5, dim: 0x10, window: 2e1}"#,
+        ),
+        (
+            "* FROM walk_sample('friendships', ",
+            r#"{start: "[1]", walks: 2, length: 3, q: 1e-3, seed: 9, timeout: 0.2 /* s */}"#,
+        ),
+        (
+            "* FROM anon_walk_dist('friendships', ",
+            "{length: 2, epsilon: 0.5, delta: 0.5, exact: 0, directed: 1, timeout: 0.2}",
+        ),
+        (
+            "* FROM link_evaluate('friendships', ",
+            "{length: 2, walks: 1, dim: 2, window: 1, holdout: 0.1, negatives: 1, timeout: 0.2}",
+        ),
         ("* FROM model_cluster('m', ", "{k: 2, among: [1, 2, 3], max_memory: 99999999, threads: 1}"),
-        ("model_drop(rotate_train('facts', ", "{dim: 2, epochs: 1, margin: 1, temperature: 1, negatives: 3, learning_rate: 1, timeout: 0.2}"),
+        (
+            "model_drop(rotate_train('facts', ",
+            "{dim: 2, epochs: 1, margin: 1, temperature: 1, negatives: 3, learning_rate: 1, timeout: 0.2}",
+        ),
     ];
-    let words = ["0", "1", "9", "-", "e9", "e-9", "[", "]", "{", "\"", ",", "null", "Infinity", "\\", "\\ud800", "\0", "é", "99999999999999999999"].map(str::as_bytes);
+    let words = [
+        "0",
+        "1",
+        "9",
+        "-",
+        "e9",
+        "e-9",
+        "[",
+        "]",
+        "{",
+        "\"",
+        ",",
+        "null",
+        "Infinity",
+        "\\",
+        "\\ud800",
+        "\0",
+        "é",
+        "99999999999999999999",
+    ]
+    .map(str::as_bytes);
     for mut random in cases() {
         let (call, options) = pick(&seeds, &mut random);
         let mut bytes = options.as_bytes().to_vec();
         mutate(&mut bytes, &words, &mut random);
-        survives(&db, &format!("SELECT {call}CAST(x'{}' AS TEXT){}", hex::encode(bytes), ")".repeat(call.matches('(').count())));
+        survives(
+            &db,
+            &format!("SELECT {call}CAST(x'{}' AS TEXT){}", hex::encode(bytes), ")".repeat(call.matches('(').count())),
+        );
     }
 }
 
@@ -90,9 +135,15 @@ fn keys() {
         match db.try_rows(sql) {
             Ok(nodes) => {
                 let expected: BTreeSet<String> = usable.flatten().map(text).collect();
-                assert!(nodes.len() == expected.len() && nodes.iter().all(|node| expected.contains(&text(&node[0]))), "{rows:?}");
+                assert!(
+                    nodes.len() == expected.len() && nodes.iter().all(|node| expected.contains(&text(&node[0]))),
+                    "{rows:?}"
+                );
             }
-            Err(error) => assert!(["differ only", "header"].iter().any(|cause| error.to_string().contains(cause)), "{rows:?}: {error}"),
+            Err(error) => assert!(
+                ["differ only", "header"].iter().any(|cause| error.to_string().contains(cause)),
+                "{rows:?}: {error}"
+            ),
         }
     }
 }
@@ -101,7 +152,8 @@ fn keys() {
 #[test]
 fn store_files() {
     let db = Db::with("les_miserables countries");
-    let ids = ["node2vec_train('scenes', '{dim: 2}')", "rotate_train('facts', '{dim: 2, epochs: 1}')"].map(|call| db.get::<String>(&format!("SELECT {call}")));
+    let ids = ["node2vec_train('scenes', '{dim: 2}')", "rotate_train('facts', '{dim: 2, epochs: 1}')"]
+        .map(|call| db.get::<String>(&format!("SELECT {call}")));
     let words: [&[u8]; 5] = [b"\xff\xff\xff\x7f", b"\xff\xff\xff\xff\x0f", b"\0\0\0\0", b"\x01", b"\x15\x02"];
     for mut random in cases() {
         let id = pick(&ids, &mut random);
@@ -116,14 +168,22 @@ fn store_files() {
             1 => manifest.keys = *pick(&[0, 1, 78, 1 << 40, usize::MAX], &mut random),
             _ => mutate(&mut bytes, &words, &mut random),
         }
-        manifest.files.insert(part, FileSum { bytes: bytes.len() as u64, blocks: vec![hex::encode(Sha256::digest(&bytes))] });
+        manifest
+            .files
+            .insert(part, FileSum { bytes: bytes.len() as u64, blocks: vec![hex::encode(Sha256::digest(&bytes))] });
         if random.below(20) == 0 {
             manifest.files.remove(&part);
         }
         fs::write(folder.join(part.file_name()), bytes).and(fs::write(&manifest_path, manifest.to_bytes())).unwrap();
 
         let reader = db.reopen(Default::default());
-        for query in ["* FROM model_list", "count(*) FROM model_vectors(ID)", "model_vector(ID, 'Peru')", "* FROM model_nearest(ID, 'Javert', '{exclude_known: 1}')", "* FROM kg_heads(ID, 'borders', 'Peru')"] {
+        for query in [
+            "* FROM model_list",
+            "count(*) FROM model_vectors(ID)",
+            "model_vector(ID, 'Peru')",
+            "* FROM model_nearest(ID, 'Javert', '{exclude_known: 1}')",
+            "* FROM kg_heads(ID, 'borders', 'Peru')",
+        ] {
             survives(&reader, &format!("SELECT {}", query.replace("ID", &format!("'{id}'"))));
         }
         fs::write(folder.join(part.file_name()), old).and(fs::write(&manifest_path, old_manifest)).unwrap();

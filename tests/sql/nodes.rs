@@ -6,14 +6,25 @@ fn the_karate_factions_separate_under_defaults() {
     let agree = "SELECT count(*) FROM members WHERE (faction = 'Mr. Hi') =
         (emb_cosine(model_vector('club', id), model_vector('club', 0)) > emb_cosine(model_vector('club', id), model_vector('club', 33)))";
     assert!(db.get::<i64>(agree) >= 32);
-    assert_eq!(db.text("SELECT method, dim, keys, stats ->> 'edges', stats ->> 'loss' BETWEEN 0.1 AND 3 FROM model_list"), "'node2vec'|128|34|78|1");
+    assert_eq!(
+        db.text("SELECT method, dim, keys, stats ->> 'edges', stats ->> 'loss' BETWEEN 0.1 AND 3 FROM model_list"),
+        "'node2vec'|128|34|78|1"
+    );
 }
 
 #[test]
 fn any_dim_and_window_learn_the_communities() {
     let db = communities();
-    for options in ["dim: 7", "dim: 33, window: 1", "dim: 300, walks: 3", "window: 100, walks: 3", "length: 5, walks: 100", "directed: true, p: 4, q: 0.25"] {
-        let f1: f64 = db.get(&format!("SELECT micro_f1 FROM model_evaluate(node2vec_train('edges', '{{{options}}}'), 'labels')"));
+    for options in [
+        "dim: 7",
+        "dim: 33, window: 1",
+        "dim: 300, walks: 3",
+        "window: 100, walks: 3",
+        "length: 5, walks: 100",
+        "directed: true, p: 4, q: 0.25",
+    ] {
+        let f1: f64 =
+            db.get(&format!("SELECT micro_f1 FROM model_evaluate(node2vec_train('edges', '{{{options}}}'), 'labels')"));
         assert!(f1 > 0.95, "{f1} with {options}");
     }
 }
@@ -23,7 +34,10 @@ fn the_id_and_the_bits_ignore_threads_row_order_and_names() {
     let db = communities();
     db.run("CREATE TABLE \"other name\" AS SELECT dst AS a, src AS b FROM edges ORDER BY src * 7919 % 101, dst DESC");
     let first = db.fresh("node2vec_train('edges', '{threads: 1, walks: 2, q: 0.5}')");
-    for call in ["'edges', '{threads: 2, walks: 2, q: 0.5, name: \"x\"}'", "'other name', '{q: 0.5, threads: 7, walks: 2.0, p: 1}'"] {
+    for call in [
+        "'edges', '{threads: 2, walks: 2, q: 0.5, name: \"x\"}'",
+        "'other name', '{q: 0.5, threads: 7, walks: 2.0, p: 1}'",
+    ] {
         assert!(db.fresh(&format!("node2vec_train({call})")) == first);
     }
     let other = db.fresh("node2vec_train('edges', '{walks: 2, q: 0.5, seed: 1}')");
@@ -38,20 +52,33 @@ fn odd_graphs_give_finite_vectors() {
         ("SELECT 1, 2", "{directed: true}", 2),
         ("SELECT 1, 1", "{dim: 1}", 1),
         ("SELECT -1, i FROM numbers", "{walks: 1, dim: 16, p: 0.001, q: 1000}", 20_001),
-        ("SELECT i, i + 1, CASE i % 2 WHEN 0 THEN 1e300 ELSE 1e-300 END AS weight FROM numbers LIMIT 50", "{p: 0.5, learning_rate: 100}", 51),
+        (
+            "SELECT i, i + 1, CASE i % 2 WHEN 0 THEN 1e300 ELSE 1e-300 END AS weight FROM numbers LIMIT 50",
+            "{p: 0.5, learning_rate: 100}",
+            51,
+        ),
     ] {
         let vectors = db.fresh(&format!("node2vec_train('{source}', '{options}')")).1;
         assert_eq!(vectors.len(), keys);
-        assert!(vectors.values().all(|vector| vector.iter().all(|value| value.is_finite()) && vector.iter().any(|&value| value != 0.0)));
+        assert!(
+            vectors
+                .values()
+                .all(|vector| vector.iter().all(|value| value.is_finite()) && vector.iter().any(|&value| value != 0.0))
+        );
     }
     assert!(db.get::<f64>("SELECT score FROM model_nearest(node2vec_train('SELECT 1, 2'), 1)") > 0.9);
 }
 
 #[test]
 fn graph_stats_counts_the_canonical_graph() {
-    let db = Db::new("CREATE TABLE e(\"From\", \"to\"); INSERT INTO e VALUES (1, 2), (2, 1), (2, 3), (4, 4), (NULL, 1), (5, '')");
+    let db = Db::new(
+        "CREATE TABLE e(\"From\", \"to\"); INSERT INTO e VALUES (1, 2), (2, 1), (2, 3), (4, 4), (NULL, 1), (5, '')",
+    );
     let columns = "nodes, edges, sinks, self_loops, max_degree, skipped_rows";
-    assert_eq!(db.text(&format!("SELECT {columns}, columns FROM graph_stats('e')")), r#"4|3|0|1|2|2|'{"dst":"to","src":"From"}'"#);
+    assert_eq!(
+        db.text(&format!("SELECT {columns}, columns FROM graph_stats('e')")),
+        r#"4|3|0|1|2|2|'{"dst":"to","src":"From"}'"#
+    );
     assert_eq!(db.text(&format!("SELECT {columns} FROM graph_stats('e', '{{directed: true}}')")), "4|4|1|1|2|2");
 }
 
@@ -86,12 +113,14 @@ fn look_ups_agree_before_and_after_a_large_model_is_loaded() {
     for key in ["3 * i - 900", "''k'' || i"] {
         db.run(&format!("SELECT node2vec_train('SELECT {key}, {key} FROM numbers', '{{name: \"m\", dim: 1024, walks: 1, length: 2}}')"));
         let (all, key) = (db.vectors("'m'"), key.replace("''", "'"));
-        let sum = |vectors: &mut dyn Iterator<Item = &Vec<f32>>| vectors.map(|vector| f64::from(vector[0])).sum::<f64>();
+        let sum =
+            |vectors: &mut dyn Iterator<Item = &Vec<f32>>| vectors.map(|vector| f64::from(vector[0])).sum::<f64>();
         let found: f64 = db.get(&format!("SELECT total(emb_json(model_vector('m', {key})) ->> 0) FROM numbers"));
         assert!((found - sum(&mut all.values())).abs() < 1e-5);
         for i in [0, 254, 255, 256, 3000, 5999] {
             let fresh = db.reopen(Default::default());
-            let sql = format!("SELECT hex(model_vector('m', {key})), model_vector('m', 'none') FROM numbers WHERE i = {i}");
+            let sql =
+                format!("SELECT hex(model_vector('m', {key})), model_vector('m', 'none') FROM numbers WHERE i = {i}");
             assert_eq!(fresh.text(&sql), db.text(&sql));
         }
     }

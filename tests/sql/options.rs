@@ -34,7 +34,12 @@ fn bad_options_are_named() {
 fn what_json_object_makes_works() {
     let db = Db::club();
     let typed = db.text("SELECT * FROM model_nearest('club', 0, '{among: [1, \"9\", 20.0, 99, null], exclude_known: true, /* two */ k: 2,}')");
-    assert_eq!(typed, db.text("SELECT * FROM model_nearest('club', 0, json_object('among', '[1, 9, 20]', 'exclude_known', 1, 'k', 2))"));
+    assert_eq!(
+        typed,
+        db.text(
+            "SELECT * FROM model_nearest('club', 0, json_object('among', '[1, 9, 20]', 'exclude_known', 1, 'k', 2))"
+        )
+    );
     assert_eq!(typed.split(' ').count(), 2);
     assert_eq!(db.text("SELECT count(*) FROM model_nearest('club', 0, NULL)"), "10");
     db.fails("SELECT * FROM model_nearest('club', 0, '{k: 1e18}')", &["`k`"]);

@@ -14,10 +14,16 @@ fn the_nightly_statement_keeps_old_vectors_and_places_new_nodes() {
 
     db.run("DELETE FROM tonight; INSERT INTO tonight SELECT * FROM edges WHERE 0 NOT IN (src, dst)");
     assert!(db.get::<bool>("SELECT model_is_stale('m', 'tonight')"));
-    assert_eq!(db.text(&format!("SELECT count(DISTINCT id), count(*) FROM ({NIGHTLY} AS id UNION ALL {NIGHTLY})")), "1|2");
+    assert_eq!(
+        db.text(&format!("SELECT count(DISTINCT id), count(*) FROM ({NIGHTLY} AS id UNION ALL {NIGHTLY})")),
+        "1|2"
+    );
     assert_eq!(db.text("SELECT count(*) FROM model_list"), "2");
     assert_eq!(db.get::<String>("SELECT base FROM model_list WHERE name = 'm'"), first);
-    assert_eq!(db.text(&format!("SELECT status, count(*), max(distance) FROM model_drift('{first}', 'm') GROUP BY 1")), "'added'|60|NULL 'kept'|539|0.0 'removed'|1|NULL");
+    assert_eq!(
+        db.text(&format!("SELECT status, count(*), max(distance) FROM model_drift('{first}', 'm') GROUP BY 1")),
+        "'added'|60|NULL 'kept'|539|0.0 'removed'|1|NULL"
+    );
 
     db.run(&format!("SELECT model_drop('{first}')"));
     let new = db.vectors("'m'");
@@ -52,7 +58,8 @@ fn a_knowledge_graph_refreshes_too() {
             assert!(frozen.len() > old.len() && old.iter().all(|(key, vector)| frozen[key] == *vector), "{method}");
         }
         assert_eq!(db.text("SELECT key FROM kg_heads('frozen', 'capital_of', 'Peru', '{k: 1, exclude_known: false, among: [\"Lima\", \"Paris\", \"Cairo\", \"Santiago\"]}')"), "'Lima'");
-        let likeness: f64 = db.get("SELECT avg(emb_cosine(embedding, model_vector('free', key))) FROM model_vectors('old')");
+        let likeness: f64 =
+            db.get("SELECT avg(emb_cosine(embedding, model_vector('free', key))) FROM model_vectors('old')");
         assert!(likeness > 0.8, "{likeness} for {method}");
         assert_eq!(db.text("SELECT model_is_stale('old', 'facts'), model_is_stale('free', 'facts')"), "1|0");
     }
@@ -61,9 +68,11 @@ fn a_knowledge_graph_refreshes_too() {
 #[test]
 fn drift_aligns_separate_spaces_and_finds_who_moved() {
     let db = communities();
-    db.run("SELECT node2vec_train('edges', '{name: \"old\", dim: 16}');
+    db.run(
+        "SELECT node2vec_train('edges', '{name: \"old\", dim: 16}');
             DELETE FROM edges WHERE 8 IN (src, dst); INSERT INTO edges SELECT 8, 4 * i + 1 FROM numbers WHERE i < 12;
-            SELECT node2vec_train('edges', '{name: \"new\", dim: 16, seed: 1}')");
+            SELECT node2vec_train('edges', '{name: \"new\", dim: 16, seed: 1}')",
+    );
     assert_eq!(db.text("SELECT key FROM model_drift('old', 'new') ORDER BY distance DESC LIMIT 1"), "8");
     db.fails("SELECT * FROM model_drift('old', node2vec_train('SELECT 1, 2'))", &["different lengths"]);
 }

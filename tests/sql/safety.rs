@@ -6,7 +6,12 @@ use rusqlite::{ErrorCode, OpenFlags};
 
 use crate::database::{Db, communities};
 
-const WRITES: [&str; 4] = ["node2vec_train('friendships', '{dim: 2}')", "model_drop('club')", "model_export('club', 'arrow')", "model_import('SELECT 1, ''[1]''')"];
+const WRITES: [&str; 4] = [
+    "node2vec_train('friendships', '{dim: 2}')",
+    "model_drop('club')",
+    "model_export('club', 'arrow')",
+    "model_import('SELECT 1, ''[1]''')",
+];
 const ENDLESS: [&str; 6] = [
     "SELECT node2vec_train('edges', '{walks: 1000000, LIMIT}')",
     "SELECT transe_train('SELECT src, 0, dst FROM edges', '{epochs: 100000, LIMIT}')",
@@ -27,7 +32,11 @@ fn a_timeout_or_an_interrupt_stops_the_work_and_leaves_nothing() {
                 handle.interrupt();
             }
         });
-        assert_eq!(db.try_rows(&sql.replace("LIMIT", "seed: 1")).unwrap_err().sqlite_error_code(), Some(ErrorCode::OperationInterrupted), "{sql}");
+        assert_eq!(
+            db.try_rows(&sql.replace("LIMIT", "seed: 1")).unwrap_err().sqlite_error_code(),
+            Some(ErrorCode::OperationInterrupted),
+            "{sql}"
+        );
         drop(done);
         interrupter.join().unwrap();
     }
@@ -42,7 +51,8 @@ fn a_timeout_or_an_interrupt_stops_the_work_and_leaves_nothing() {
 #[test]
 fn a_read_only_connection_writes_nothing() {
     let db = Db::club();
-    let [read_only, query_only, sealed] = [OpenFlags::SQLITE_OPEN_READ_ONLY, OpenFlags::default(), OpenFlags::default()].map(|flags| db.reopen(flags));
+    let [read_only, query_only, sealed] =
+        [OpenFlags::SQLITE_OPEN_READ_ONLY, OpenFlags::default(), OpenFlags::default()].map(|flags| db.reopen(flags));
     query_only.run("PRAGMA query_only = 1");
     sealed.run("SELECT walkvec_read_only()");
     for reader in [&read_only, &query_only, &sealed] {
@@ -64,10 +74,19 @@ fn a_schema_can_look_up_but_not_write() {
             write.replace('\'', "''")
         )).unwrap();
         let db = db.reopen(OpenFlags::default());
-        for sql in ["SELECT * FROM v", "INSERT INTO t VALUES (1)", "INSERT INTO c VALUES (1)", "SELECT * FROM graph_stats('v')"] {
+        for sql in [
+            "SELECT * FROM v",
+            "INSERT INTO t VALUES (1)",
+            "INSERT INTO c VALUES (1)",
+            "SELECT * FROM graph_stats('v')",
+        ] {
             db.fails(sql, &[write.split('(').next().unwrap()]);
         }
-        assert_eq!(db.reopen(OpenFlags::default()).store().read_dir().unwrap().count(), 3, "the model, the names and the lock");
+        assert_eq!(
+            db.reopen(OpenFlags::default()).store().read_dir().unwrap().count(),
+            3,
+            "the model, the names and the lock"
+        );
     }
     let db = Db::club();
     db.run("PRAGMA trusted_schema = OFF; CREATE VIEW similar AS SELECT id, key, emb_dot(model_vector('club', id), model_vector('club', key)) FROM members, model_nearest('club', id);
@@ -106,7 +125,10 @@ fn self_reference_ends_in_an_error() {
 fn changes_are_seen_between_statements_and_not_within_one() {
     let db = Db::club();
     db.run("CREATE TABLE chosen AS SELECT 1 AS id");
-    let mut repeated = db.connection.prepare("SELECT key, length(model_vector('club', 0)) FROM model_nearest('club', 0, '{among: \"chosen\"}')").unwrap();
+    let mut repeated = db
+        .connection
+        .prepare("SELECT key, length(model_vector('club', 0)) FROM model_nearest('club', 0, '{among: \"chosen\"}')")
+        .unwrap();
     let mut ask = || repeated.query_row([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, i64>(1)?))).unwrap();
     let mut open = db.connection.prepare("SELECT length(model_vector(iif(id < 99, 'club', 0), id)), CASE WHEN id > 0 THEN length(model_vector('club', 1)) ELSE 512 END FROM members").unwrap();
     let mut lengths = open.query_map([], |row| Ok([row.get::<_, i64>(0)?, row.get(1)?])).unwrap();
@@ -125,7 +147,9 @@ fn threads_with_a_connection_each_share_a_store() {
     let db = Db::with("karate");
     std::thread::scope(|scope| {
         for (seed, own) in (0..8).map(|seed| (seed, db.reopen(OpenFlags::default()))) {
-            scope.spawn(move || own.run(&format!("SELECT node2vec_train('friendships', '{{name: \"m{seed}\", seed: {}}}')", seed % 2)));
+            scope.spawn(move || {
+                own.run(&format!("SELECT node2vec_train('friendships', '{{name: \"m{seed}\", seed: {}}}')", seed % 2))
+            });
         }
     });
     assert_eq!(db.text("SELECT json_array_length(names), model_verify(id) FROM model_list"), "4|1 4|1");

@@ -36,7 +36,16 @@ fn columns_are_found_by_option_name_or_position() {
 fn a_source_is_a_name_or_one_query() {
     let db = table("src, dst", CLEAN);
     db.run("ATTACH ':memory:' AS aux; CREATE TABLE aux.f AS SELECT * FROM e; CREATE VIEW \"my \"\"e's\"\"; x.y\" AS SELECT * FROM e; CREATE TEMP TABLE \"select 1\" AS SELECT * FROM e");
-    for source in ["E", "aux.f", "f", "\"aux\".[f]", "my \"e''s\"; x.y", "select 1", " select * from e; ", "-- all\nWITH x AS (SELECT * FROM e) SELECT * FROM x -- of it"] {
+    for source in [
+        "E",
+        "aux.f",
+        "f",
+        "\"aux\".[f]",
+        "my \"e''s\"; x.y",
+        "select 1",
+        " select * from e; ",
+        "-- all\nWITH x AS (SELECT * FROM e) SELECT * FROM x -- of it",
+    ] {
         assert_eq!(db.text(&format!("SELECT edges FROM graph_stats('{source}')")), "4", "{source}");
     }
     db.fails("SELECT node2vec_train('egdes')", &["no such table or view: 'egdes'"]);
@@ -46,8 +55,12 @@ fn a_source_is_a_name_or_one_query() {
 
 #[test]
 fn keys_keep_their_type_and_their_identity() {
-    let types = |rows: &str| table("src, dst", rows).text("SELECT key FROM model_vectors(node2vec_train('e', '{dim: 1}'))");
-    assert_eq!(types("(7, 7.0), (-3, 9223372036854775807), (5000000000, 2000000000)"), "-3 7 2000000000 5000000000 9223372036854775807");
+    let types =
+        |rows: &str| table("src, dst", rows).text("SELECT key FROM model_vectors(node2vec_train('e', '{dim: 1}'))");
+    assert_eq!(
+        types("(7, 7.0), (-3, 9223372036854775807), (5000000000, 2000000000)"),
+        "-3 7 2000000000 5000000000 9223372036854775807"
+    );
     assert_eq!(types("(7, '7'), (7.0, '007'), ('b', 10)"), "'7' '10' '007' 'b'");
     assert_eq!(types("(x'02', x'0100')"), "[1, 0] [2]");
     let (integers, texts) = (train(&table("src, dst", CLEAN), ""), train(&table("src TEXT, dst TEXT", CLEAN), ""));
@@ -69,7 +82,11 @@ fn blank_ends_are_skipped_and_counted() {
 
 #[test]
 fn the_marks_of_a_bad_import_are_errors() {
-    refused("src, dst", "(NULL, 1), ('a', 'b'), ('b ', 'c')", &["'b ' (row 3)", "'b' (row 2)", "outer spaces", "trim()"]);
+    refused(
+        "src, dst",
+        "(NULL, 1), ('a', 'b'), ('b ', 'c')",
+        &["'b ' (row 3)", "'b' (row 2)", "outer spaces", "trim()"],
+    );
     refused("src, dst", "(1, ' 2'), (2, 3)", &["' 2'", "outer spaces"]);
     refused("src, dst", "('1', '2.0'), ('2', '3.0')", &["'2.0'", "a final .0"]);
     refused("src, dst", "('ann', 'bob'), ('Source', 'Target'), ('bob', 'cy')", &["row 2", "header", "--skip 1"]);
@@ -77,7 +94,10 @@ fn the_marks_of_a_bad_import_are_errors() {
     refused("src, dst, weight", "('src', 'dst', 'weight'), (1, 2, 1)", &["row 1", "header"]);
     refused("\"0\", \"1\"", CLEAN, &["'0', '1'", "without a header"]);
     refused("ann, bob", "('bob', 'cy')", &["'ann', 'bob'", "without a header"]);
-    for (columns, rows) in [("src, dst", "('source', 'target'), ('source', 'a'), ('a', 'target')"), ("a, b", "('a', 'b'), ('c', 'd'), ('d', 'e')")] {
+    for (columns, rows) in [
+        ("src, dst", "('source', 'target'), ('source', 'a'), ('a', 'target')"),
+        ("a, b", "('a', 'b'), ('c', 'd'), ('d', 'e')"),
+    ] {
         assert_eq!(table(columns, rows).text("SELECT edges FROM graph_stats('e')"), "3");
     }
 }
@@ -89,9 +109,22 @@ fn repeats_merge_and_weights_add() {
     let repeats = "(1, 2, '0.5'), (2, 1, ' 1.5 '), (2, 3, 1), (3, 4, 0)";
     assert!(weighted(repeats, "") == weighted("(1, 2, 2), (2, 3, 1.0)", ""));
     assert!(weighted(repeats, "directed: true").1 != weighted("(1, 2, 2), (2, 3, 1.0)", "directed: true").1);
-    assert!(weighted("(1, 2, 0.1), (1, 2, 0.2), (1, 2, 0.3)", "") == weighted("(1, 2, 0.3), (1, 2, 0.2), (1, 2, 0.1)", ""));
-    for (weight, problem) in [("NULL", "NULL"), ("-1", "negative"), ("9e999", "not finite"), ("'nan'", "not finite"), ("'0,5'", "decimal point"), ("''", "not a number")] {
-        refused("src, dst, weight", &format!("(1, 2, 1), (2, 3, {weight})"), &["row 2", "'weight'", problem, "weight: false"]);
+    assert!(
+        weighted("(1, 2, 0.1), (1, 2, 0.2), (1, 2, 0.3)", "") == weighted("(1, 2, 0.3), (1, 2, 0.2), (1, 2, 0.1)", "")
+    );
+    for (weight, problem) in [
+        ("NULL", "NULL"),
+        ("-1", "negative"),
+        ("9e999", "not finite"),
+        ("'nan'", "not finite"),
+        ("'0,5'", "decimal point"),
+        ("''", "not a number"),
+    ] {
+        refused(
+            "src, dst, weight",
+            &format!("(1, 2, 1), (2, 3, {weight})"),
+            &["row 2", "'weight'", problem, "weight: false"],
+        );
     }
     refused("src, dst, weight", "(1, 2, 1e308), (1, 2, 1e308)", &["infinity"]);
     refused("src, dst, weight", "(1, 2, 0)", &["no usable row", "zero weight"]);
@@ -101,7 +134,10 @@ fn repeats_merge_and_weights_add() {
 fn a_function_of_one_graph_refuses_several() {
     refused("graph_id, a, b", "(1, 1, 2), (2, 1, 2)", &["holds 2 graphs", "WHERE"]);
     assert_eq!(table("graph, a, b", "(1, 1, 2), (1, 2, 3)").text("SELECT edges FROM graph_stats('e')"), "2");
-    assert_eq!(table("graph, a, b", "(1, 1, 2), (2, 1, 2)").text("SELECT edges FROM graph_stats('e', '{graph: false}')"), "1");
+    assert_eq!(
+        table("graph, a, b", "(1, 1, 2), (2, 1, 2)").text("SELECT edges FROM graph_stats('e', '{graph: false}')"),
+        "1"
+    );
 }
 
 #[test]
@@ -111,8 +147,17 @@ fn prefixes_keep_two_sides_apart() {
         db.run("SELECT node2vec_train('e', '{name: \"m\", src_prefix: \"u:\", dst_prefix: \"p:\"}')");
         assert_eq!(db.text("SELECT key FROM model_vectors('m')"), "'p:7' 'p:8' 'u:7'");
         assert_eq!(db.text("SELECT key FROM model_vectors('m', '{prefix: \"p:\"}')"), ids);
-        assert_eq!(db.text("SELECT count(*) FROM e LEFT JOIN model_vectors('m', '{prefix: \"p:\"}') ON key = b WHERE key NOTNULL"), "2");
+        assert_eq!(
+            db.text(
+                "SELECT count(*) FROM e LEFT JOIN model_vectors('m', '{prefix: \"p:\"}') ON key = b WHERE key NOTNULL"
+            ),
+            "2"
+        );
     }
-    table("a, b", "(11, 1)").fails("SELECT node2vec_train('e', '{src_prefix: \"u\", dst_prefix: \"u1\"}')", &["'u11'", "two different ids"]);
-    table("a, b", "(x'01', x'02')").fails("SELECT node2vec_train('e', '{src_prefix: \"u\"}')", &["cannot take a prefix"]);
+    table("a, b", "(11, 1)").fails(
+        "SELECT node2vec_train('e', '{src_prefix: \"u\", dst_prefix: \"u1\"}')",
+        &["'u11'", "two different ids"],
+    );
+    table("a, b", "(x'01', x'02')")
+        .fails("SELECT node2vec_train('e', '{src_prefix: \"u\"}')", &["cannot take a prefix"]);
 }

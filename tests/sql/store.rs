@@ -12,9 +12,18 @@ fn names_move_and_ids_stay() {
     let path: String = db.get("SELECT model_path('club')");
     let written = fs::metadata(&path).unwrap().modified().unwrap();
     db.run("SELECT node2vec_train('friendships', '{name: \"club\", dim: 2}')");
-    assert_eq!(db.text(&format!("SELECT length(model_vector('club', 1)), length(model_vector('{}', 1))", first[..8].to_uppercase())), "8|512");
+    assert_eq!(
+        db.text(&format!(
+            "SELECT length(model_vector('club', 1)), length(model_vector('{}', 1))",
+            first[..8].to_uppercase()
+        )),
+        "8|512"
+    );
     db.run("SELECT node2vec_train('friendships', '{name: \"club\"}'), node2vec_train('friendships', '{name: \"../../x\"}')");
-    assert_eq!(db.text("SELECT name, names FROM model_list ORDER BY dim"), r#"NULL|'[]' '../../x'|'["../../x","club"]'"#);
+    assert_eq!(
+        db.text("SELECT name, names FROM model_list ORDER BY dim"),
+        r#"NULL|'[]' '../../x'|'["../../x","club"]'"#
+    );
     assert_eq!(fs::metadata(&path).unwrap().modified().unwrap(), written, "a stored model is not written again");
     assert_eq!(Path::new(&path), db.store().canonicalize().unwrap().join(&first).join("embeddings.parquet"));
 
@@ -28,7 +37,8 @@ fn names_move_and_ids_stay() {
 #[test]
 fn a_memory_database_takes_its_store_with_it() {
     let connection = load(Connection::open_in_memory().unwrap());
-    let path: String = connection.query_row("SELECT model_path(node2vec_train('SELECT 1, 2'))", [], |row| row.get(0)).unwrap();
+    let path: String =
+        connection.query_row("SELECT model_path(node2vec_train('SELECT 1, 2'))", [], |row| row.get(0)).unwrap();
     assert!(Path::new(&path).exists());
     connection.close().unwrap();
     assert!(!Path::new(&path).ancestors().nth(2).unwrap().exists());
@@ -53,8 +63,14 @@ fn imports_and_exports_check_their_input() {
 fn damage_is_an_error_and_training_again_repairs_it() {
     let db = Db::with("karate countries");
     for (train, reads) in [
-        ("SELECT node2vec_train('friendships', '{name: \"m\", dim: 4}')", "SELECT * FROM model_nearest('m', 1, '{exclude_known: true}')"),
-        ("SELECT transe_train('facts', '{name: \"m\", dim: 4, epochs: 1}')", "SELECT * FROM kg_tails('m', 'Peru', 'borders')"),
+        (
+            "SELECT node2vec_train('friendships', '{name: \"m\", dim: 4}')",
+            "SELECT * FROM model_nearest('m', 1, '{exclude_known: true}')",
+        ),
+        (
+            "SELECT transe_train('facts', '{name: \"m\", dim: 4, epochs: 1}')",
+            "SELECT * FROM kg_tails('m', 'Peru', 'borders')",
+        ),
     ] {
         let folder = db.store().join(db.get::<String>(train));
         let right = db.text(reads);
@@ -76,7 +92,8 @@ fn damage_is_an_error_and_training_again_repairs_it() {
             }
         }
         let manifest = fs::read_to_string(folder.join("manifest.json")).unwrap();
-        fs::write(folder.join("manifest.json"), manifest.replace("\"format_version\": 1", "\"format_version\": 20")).unwrap();
+        fs::write(folder.join("manifest.json"), manifest.replace("\"format_version\": 1", "\"format_version\": 20"))
+            .unwrap();
         db.fails(reads, &["format version 20", "upgrade"]);
         assert_eq!(db.text("SELECT method, error LIKE '%version 20%', model_drop(id) FROM model_list"), "NULL|1|1");
     }
@@ -113,7 +130,8 @@ fn links_are_not_followed_out_of_the_store() {
     let (db, outside) = (Db::club(), tempfile::tempdir().unwrap());
     std::os::unix::fs::symlink(outside.path(), db.store().join("exports")).unwrap();
     db.fails("SELECT model_export('club', 'arrow')", &["is a link"]);
-    let (folder, moved) = (db.store().join(db.get::<String>("SELECT id FROM model_list")), outside.path().join("model"));
+    let (folder, moved) =
+        (db.store().join(db.get::<String>("SELECT id FROM model_list")), outside.path().join("model"));
     fs::rename(&folder, &moved).unwrap();
     std::os::unix::fs::symlink(&moved, &folder).unwrap();
     db.fails("SELECT model_vector('club', 1)", &["not a plain folder"]);
@@ -125,7 +143,11 @@ fn copy_tree(from: &Path, to: &Path) {
     fs::create_dir(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
         let target = to.join(entry.file_name());
-        if entry.path().is_dir() { copy_tree(&entry.path(), &target) } else { fs::copy(entry.path(), target).map(drop).unwrap() }
+        if entry.path().is_dir() {
+            copy_tree(&entry.path(), &target)
+        } else {
+            fs::copy(entry.path(), target).map(drop).unwrap()
+        }
     }
 }
 
@@ -135,7 +157,12 @@ fn every_kind_of_model_of_format_version_1_opens() {
     copy_tree(&Path::new(ROOT).join("fixtures/store-v1"), &db.store());
     let whole = "SELECT count(*), total(model_verify(id)), total(keys = (SELECT count(*) FROM model_vectors(id) WHERE length(embedding) = 4 * dim)) FROM model_list";
     assert_eq!(db.text(whole), "12|12.0|12.0");
-    assert_eq!(db.text("SELECT emb_json(model_vector('imported', x'00ff')), emb_json(model_vector('distribution', 'benzene'))"), "'[1.0,2.0]'|'[0.0,0.0,0.5,0.0,0.5]'");
+    assert_eq!(
+        db.text(
+            "SELECT emb_json(model_vector('imported', x'00ff')), emb_json(model_vector('distribution', 'benzene'))"
+        ),
+        "'[1.0,2.0]'|'[0.0,0.0,0.5,0.0,0.5]'"
+    );
     assert_eq!(db.text("SELECT count(*) FROM model_nearest('shop', 'u:1', '{prefix: \"p:\", exclude_known: true, k: 99}') WHERE typeof(key) = 'integer'"), "15");
     for method in ["transe", "rotate", "complex"] {
         assert_eq!(db.text(&format!("SELECT count(*) FROM kg_tails('{method}', 'Peru', 'borders', '{{k: 99}}') WHERE score = {method}_score('{method}', 'Peru', 'borders', key)")), "50");
@@ -144,5 +171,8 @@ fn every_kind_of_model_of_format_version_1_opens() {
     // While a method keeps its revision, it must keep its bits, on every machine.
     let again = Db::with("karate les_miserables countries molecules shop store-v1");
     let models = "SELECT id, key, embedding FROM model_list, model_vectors(id) ORDER BY id";
-    assert!(again.run(models) == db.run(models), "a method's output changed: raise its revision, and compare only the others here");
+    assert!(
+        again.run(models) == db.run(models),
+        "a method's output changed: raise its revision, and compare only the others here"
+    );
 }

@@ -67,10 +67,13 @@ impl<'a> Adagrad<'a> {
         team.for_each(&mut self.shares, |_, _, share| share.collect(batches, rows, trainable));
 
         let rate = rate * (1.0 - progress);
-        let (values, accumulators) = (Shared(table.values_mut().as_mut_ptr()), Shared(self.accumulators[..rows].as_mut_ptr()));
+        let (values, accumulators) =
+            (Shared(table.values_mut().as_mut_ptr()), Shared(self.accumulators[..rows].as_mut_ptr()));
         // SAFETY: chains hold only rows of the table, each row once, and no result of this outlives
         // the statement or the turn of the loop that asked for it.
-        let state = |chain: &Chain| unsafe { (values.slice(chain.row as usize * width, width), accumulators.slice(chain.row as usize, 1)) };
+        let state = |chain: &Chain| unsafe {
+            (values.slice(chain.row as usize * width, width), accumulators.slice(chain.row as usize, 1))
+        };
         team.for_each(&mut self.sums, |_, thread, sum| {
             let sum = sum.row_mut(0);
             vectorized!(|simd| for share in &self.shares {
@@ -86,7 +89,10 @@ impl<'a> Adagrad<'a> {
                     let mut gradients = share.gradients(chain, batches);
                     let mut gradient = gradients.next().expect("a chain is never empty");
                     if let Some(second) = gradients.next() {
-                        sum.iter_mut().zip(gradient).zip(second).for_each(|((sum, first), second)| *sum = first + second);
+                        sum.iter_mut()
+                            .zip(gradient)
+                            .zip(second)
+                            .for_each(|((sum, first), second)| *sum = first + second);
                         for more in gradients {
                             simd::add_scaled(sum, 1.0, more);
                         }

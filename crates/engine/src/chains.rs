@@ -40,7 +40,8 @@ impl Chains {
     /// Chains the gradients of this share's rows that are below `rows` and may move.
     pub fn collect(&mut self, batches: &[&Gradients], rows: usize, trainable: Option<&[bool]>) {
         let (share, shares) = (self.share as u64, self.by_thread.len() as u64);
-        let is_own = |row: u32| ((row as usize) < rows) & ((u64::from(row.wrapping_mul(0x9E37_79B1)) * shares) >> 32 == share);
+        let is_own =
+            |row: u32| ((row as usize) < rows) & ((u64::from(row.wrapping_mul(0x9E37_79B1)) * shares) >> 32 == share);
         self.links.clear();
         for (batch, gradients) in (0..).zip(batches) {
             // Whose row it is, is a coin toss, so it is tested without a branch.

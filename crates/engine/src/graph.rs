@@ -28,7 +28,13 @@ pub(crate) fn pack([src, dst]: [u32; 2]) -> u64 {
 
 impl Edges {
     /// Merges repeated edges. Their weights, which must be positive, add.
-    pub fn canonical(nodes: usize, directed: bool, mut ends: Vec<[u32; 2]>, weights: Option<Vec<f64>>, watch: &Watch) -> Result<Self> {
+    pub fn canonical(
+        nodes: usize,
+        directed: bool,
+        mut ends: Vec<[u32; 2]>,
+        weights: Option<Vec<f64>>,
+        watch: &Watch,
+    ) -> Result<Self> {
         assert!(ends.len() <= MAX_EDGES);
         if !directed {
             ends.iter_mut().for_each(|edge| *edge = [edge[0].min(edge[1]), edge[0].max(edge[1])]);

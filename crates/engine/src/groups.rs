@@ -15,10 +15,18 @@ pub enum Pooling {
 
 /// The memory beyond that of training the graph alone.
 pub fn bytes(edges: &Edges, groups: &[Vec<u32>], dim: usize) -> u64 {
-    edges.bytes() + Matrix::bytes(2 * groups.len(), dim) + groups.iter().map(|members| 100 * members.len() as u64).sum::<u64>()
+    edges.bytes()
+        + Matrix::bytes(2 * groups.len(), dim)
+        + groups.iter().map(|members| 100 * members.len() as u64).sum::<u64>()
 }
 
-pub fn train(edges: &Edges, groups: &[Vec<u32>], pooling: Pooling, options: &skipgram::Options, watch: &Watch) -> Result<Trained> {
+pub fn train(
+    edges: &Edges,
+    groups: &[Vec<u32>],
+    pooling: Pooling,
+    options: &skipgram::Options,
+    watch: &Watch,
+) -> Result<Trained> {
     let joined = (pooling == Pooling::Virtual).then(|| with_virtual_nodes(edges, groups, watch)).transpose()?;
     let Trained { vectors: nodes, loss } = skipgram::train(joined.as_ref().unwrap_or(edges), options, None, watch)?;
     let vectors = Matrix::build(groups.len(), options.dim, watch, |group, vector| {

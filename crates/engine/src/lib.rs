@@ -1,3 +1,8 @@
+//! Graphs, walks, SIMD kernels, trainers, search and analysis, on plain slices and dense ids.
+//!
+//! Work runs on the current rayon pool, takes a [`Watch`] through which it can be cancelled, and
+//! gives the same bits at any thread count and on any instruction set.
+
 mod adagrad;
 pub mod analysis;
 pub mod anonymous;
@@ -29,9 +34,6 @@ pub struct Trained {
     pub loss: f64,
 }
 
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
 /// An earlier model's vectors, to start from.
 #[derive(Clone, Copy)]
 pub struct Base<'a> {

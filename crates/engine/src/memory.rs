@@ -52,7 +52,9 @@ pub fn prefetch_to_write(row: &[f32]) {
     #[cfg(target_arch = "x86_64")]
     for line in row.chunks(16) {
         // SAFETY: a prefetch never faults, and x86-64 CPUs without this one take it as a no-op.
-        unsafe { std::arch::asm!("prefetchw [{}]", in(reg) line.as_ptr(), options(nostack, readonly, preserves_flags)) };
+        unsafe {
+            std::arch::asm!("prefetchw [{}]", in(reg) line.as_ptr(), options(nostack, readonly, preserves_flags))
+        };
     }
     #[cfg(not(target_arch = "x86_64"))]
     prefetch(row);

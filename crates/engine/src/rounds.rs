@@ -83,7 +83,8 @@ pub fn train<T: Task>(table: &mut Matrix, tasks: Vec<T>, optimiser: Optimiser, w
     let threads = team_size(tasks.len());
     let scratches = (0..threads).map(|_| tasks[0].scratch().map(Mutex::new)).collect::<Result<Vec<_>>>()?;
     let mut adagrad = Adagrad::new(optimiser, table, threads)?;
-    let slot = |task: T| Ok(Slot { batch: Gradients::new(task.capacity(), table.dim())?, progress: task.progress(), task });
+    let slot =
+        |task: T| Ok(Slot { batch: Gradients::new(task.capacity(), table.dim())?, progress: task.progress(), task });
     let mut slots = tasks.into_iter().map(slot).collect::<Result<Vec<_>>>()?;
 
     let (mut loss_sum, mut loss_count) = (0.0, 0.0);

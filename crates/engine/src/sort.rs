@@ -3,7 +3,11 @@
 use crate::{Result, Watch};
 
 /// Sorts by `key`. Equal keys end in no particular order.
-pub fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Copy + Sync + Send, watch: &Watch) -> Result<()> {
+pub fn sort_by_key<T: Send, K: Ord>(
+    items: &mut [T],
+    key: impl Fn(&T) -> K + Copy + Sync + Send,
+    watch: &Watch,
+) -> Result<()> {
     const LEAF: usize = 1 << 16;
     watch.check()?;
     if items.len() <= LEAF {

@@ -84,7 +84,11 @@ impl Board {
             let open = self.open.load(Relaxed);
             if open == 0 {
                 idle = idle.saturating_add(1);
-                if idle < SPINS { std::hint::spin_loop() } else { std::thread::yield_now() }
+                if idle < SPINS {
+                    std::hint::spin_loop()
+                } else {
+                    std::thread::yield_now()
+                }
                 continue;
             }
             idle = 0;
@@ -115,13 +119,23 @@ mod tests {
     #[test]
     fn every_item_is_done_once_in_every_step() {
         let mut counts = [0; MAX_ITEMS];
-        pool().install(|| with_team(5, |team| (1..=MAX_ITEMS).cycle().take(MAX_ITEMS * 20).for_each(|len| team.for_each(&mut counts[..len], |_, _, count| *count += 1))));
+        pool().install(|| {
+            with_team(5, |team| {
+                (1..=MAX_ITEMS)
+                    .cycle()
+                    .take(MAX_ITEMS * 20)
+                    .for_each(|len| team.for_each(&mut counts[..len], |_, _, count| *count += 1))
+            })
+        });
         assert_eq!(counts, std::array::from_fn(|position| 20 * (MAX_ITEMS - position)));
     }
 
     #[test]
     fn a_panic_reaches_the_leader_and_ends_the_helpers() {
-        let run = || pool().install(|| with_team(5, |team| team.for_each(&mut [(); 9], |_, position, ()| assert_ne!(position, 7))));
+        let run = || {
+            pool()
+                .install(|| with_team(5, |team| team.for_each(&mut [(); 9], |_, position, ()| assert_ne!(position, 7))))
+        };
         assert!(catch_unwind(run).is_err());
     }
 }

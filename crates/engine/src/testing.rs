@@ -22,7 +22,8 @@ pub fn random_edges(nodes: usize, count: usize, directed: bool, weighted: bool, 
 pub fn adjacency(edges: &Edges) -> Vec<Vec<f64>> {
     let mut weights = vec![vec![0.0; edges.nodes]; edges.nodes];
     for (edge, ends) in edges.ends.iter().enumerate() {
-        let ([src, dst], weight) = (ends.map(|node| node as usize), edges.weights.as_ref().map_or(1.0, |weights| weights[edge]));
+        let ([src, dst], weight) =
+            (ends.map(|node| node as usize), edges.weights.as_ref().map_or(1.0, |weights| weights[edge]));
         weights[src][dst] = weight;
         if !edges.directed {
             weights[dst][src] = weight;
@@ -59,7 +60,10 @@ pub fn assert_gradients(table: &Matrix, gradients: &Gradients, loss: impl Fn(&Ro
             loss(&rows)
         });
         let expected = (above - below) / (2.0 * STEP);
-        assert!((computed - expected).abs() < 1e-4 * (1.0 + expected.abs()), "row {row}, coordinate {at}: {computed} against {expected}");
+        assert!(
+            (computed - expected).abs() < 1e-4 * (1.0 + expected.abs()),
+            "row {row}, coordinate {at}: {computed} against {expected}"
+        );
         largest = largest.max(expected.abs());
     }
     assert!(largest > 0.01, "the loss is too flat to test anything");
@@ -67,5 +71,10 @@ pub fn assert_gradients(table: &Matrix, gradients: &Gradients, loss: impl Fn(&Ro
 
 /// Seeded, and quick.
 pub fn cases(cases: u32) -> proptest::test_runner::Config {
-    proptest::test_runner::Config { cases, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

@@ -68,7 +68,10 @@ impl CheckedFile {
     }
 
     pub fn read(&self, start: u64, len: u64) -> Result<Bytes> {
-        let end = start.checked_add(len).filter(|&end| end <= self.len()).ok_or_else(|| damaged(&self.path, "it points past its own end"))?;
+        let end = start
+            .checked_add(len)
+            .filter(|&end| end <= self.len())
+            .ok_or_else(|| damaged(&self.path, "it points past its own end"))?;
         let first = start / BLOCK as u64;
         let from = first * BLOCK as u64;
         let mut bytes = vec![0; (end.next_multiple_of(BLOCK as u64).min(self.len()) - from) as usize];
@@ -107,13 +110,19 @@ pub(crate) struct SummingWriter {
 
 impl SummingWriter {
     pub fn create(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: File::create_new(path)?, pending: Vec::new(), sum: FileSum { bytes: 0, blocks: Vec::new() }, unsynced: 0 })
+        Ok(Self {
+            file: File::create_new(path)?,
+            pending: Vec::new(),
+            sum: FileSum { bytes: 0, blocks: Vec::new() },
+            unsynced: 0,
+        })
     }
 
     /// Writes the first `len` pending bytes, and hashes them meanwhile.
     fn drain(&mut self, len: usize) -> io::Result<()> {
         let bytes = &self.pending[..len];
-        let (written, sums) = rayon::join(|| self.file.write_all(bytes), || bytes.par_chunks(BLOCK).map(sha256).collect::<Vec<_>>());
+        let (written, sums) =
+            rayon::join(|| self.file.write_all(bytes), || bytes.par_chunks(BLOCK).map(sha256).collect::<Vec<_>>());
         written?;
         self.sum.blocks.extend(sums);
         self.sum.bytes += len as u64;

@@ -33,7 +33,13 @@ impl Store {
     }
 
     /// Writes the vectors of model `id`, whole or not at all, and returns the path.
-    pub fn export(&self, id: &ModelId, vectors: Vectors, format: ExportFormat, cancelled: Cancelled) -> Result<PathBuf> {
+    pub fn export(
+        &self,
+        id: &ModelId,
+        vectors: Vectors,
+        format: ExportFormat,
+        cancelled: Cancelled,
+    ) -> Result<PathBuf> {
         if format == ExportFormat::Word2vec {
             vectors.keys.iter().try_for_each(check_word)?;
         }
@@ -49,7 +55,10 @@ impl Store {
         let folder = self.root().join(EXPORTS);
         fs::create_dir_all(&folder).during("create", &folder)?;
         if fs::symlink_metadata(&folder).during("read", &folder)?.is_symlink() {
-            return Err(Error::Invalid(format!("{} is a link, which walkvec does not follow; remove it", folder.display())));
+            return Err(Error::Invalid(format!(
+                "{} is a link, which walkvec does not follow; remove it",
+                folder.display()
+            )));
         }
         fs::rename(&staged, &path).during("publish", &path)?;
         sync_folder(&folder)?;
@@ -60,14 +69,20 @@ impl Store {
 fn check_word(key: Key) -> Result<()> {
     let reason = match key {
         Key::Blob(_) => "is a BLOB",
-        Key::Text(_) if key.to_string().contains(|letter: char| letter.is_whitespace() || letter.is_control()) => "has white space or a control character",
+        Key::Text(_) if key.to_string().contains(|letter: char| letter.is_whitespace() || letter.is_control()) => {
+            "has white space or a control character"
+        }
         _ => return Ok(()),
     };
-    Err(Error::Invalid(format!("the word2vec format cannot hold the key {:?}, which {reason}; export to arrow instead", key.to_string())))
+    Err(Error::Invalid(format!(
+        "the word2vec format cannot hold the key {:?}, which {reason}; export to arrow instead",
+        key.to_string()
+    )))
 }
 
 fn write_arrow(file: &mut impl Write, vectors: Vectors, path: &Path, cancelled: Cancelled) -> Result<()> {
-    let mut writer = FileWriter::try_new(file, &vectors.batch(0..0).schema()).map_err(io::Error::other).during("write", path)?;
+    let mut writer =
+        FileWriter::try_new(file, &vectors.batch(0..0).schema()).map_err(io::Error::other).during("write", path)?;
     for rows in vectors.groups() {
         proceed(cancelled)?;
         writer.write(&vectors.batch(rows)).map_err(io::Error::other).during("write", path)?;

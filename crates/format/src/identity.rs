@@ -55,11 +55,16 @@ pub struct Identity {
 impl Identity {
     pub fn id(&self) -> ModelId {
         let base = self.base.as_ref().map_or("none", ModelId::as_str);
-        let mut text = format!("walkvec model\nmethod {}\nrevision {}\ninput {}\nbase {base}\n", self.method, self.revision, self.input);
+        let mut text = format!(
+            "walkvec model\nmethod {}\nrevision {}\ninput {}\nbase {base}\n",
+            self.method, self.revision, self.input
+        );
         for (name, value) in &self.options {
             text += &match value {
                 Value::String(string) => format!("{name} text {}\n", hex::encode(string)),
-                Value::Number(real) if real.is_f64() => format!("{name} real {:016x}\n", real.as_f64().unwrap_or_default().to_bits()),
+                Value::Number(real) if real.is_f64() => {
+                    format!("{name} real {:016x}\n", real.as_f64().unwrap_or_default().to_bits())
+                }
                 other => format!("{name} {other}\n"),
             };
         }

@@ -53,7 +53,7 @@ impl fmt::Display for Key<'_> {
 
 /// Byte strings laid end to end.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Strings {
+pub struct Strings {
     bytes: Vec<u8>,
     ends: Vec<usize>,
 }
@@ -73,6 +73,11 @@ impl Strings {
         self.ends.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The memory that the strings take.
     pub fn bytes(&self) -> usize {
         self.bytes.len() + size_of_val(&self.ends[..])
     }

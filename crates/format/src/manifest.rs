@@ -83,12 +83,13 @@ impl Manifest {
         struct Versioned {
             format_version: u64,
         }
-        let Versioned { format_version: found } = serde_json::from_slice(bytes).map_err(|error| damaged(path, error))?;
+        let Versioned { format_version: found } =
+            serde_json::from_slice(bytes).map_err(|error| damaged(path, error))?;
         if found > FORMAT_VERSION {
             return Err(Error::LaterFormat { path: path.to_owned(), found });
         }
         let sealed = bytes.strip_suffix(SEAL_END.as_bytes()).and_then(<[u8]>::split_last_chunk::<64>);
-        if !sealed.is_some_and(|(body, checksum)| sha256(body).as_bytes() == checksum) {
+        if sealed.is_none_or(|(body, checksum)| sha256(body).as_bytes() != checksum) {
             return Err(damaged(path, "its checksum does not match"));
         }
         let manifest: Self = serde_json::from_slice(bytes).map_err(|error| damaged(path, error))?;

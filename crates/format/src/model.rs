@@ -30,13 +30,26 @@ pub struct EdgeRows {
 
 impl Model {
     pub(crate) fn open(folder: PathBuf, manifest: Manifest) -> Result<Self> {
-        let open = |part: Part| manifest.files.get(&part).map(|sum| CheckedFile::open(folder.join(part.file_name()), sum.clone())).transpose();
+        let open = |part: Part| {
+            manifest
+                .files
+                .get(&part)
+                .map(|sum| CheckedFile::open(folder.join(part.file_name()), sum.clone()))
+                .transpose()
+        };
         let vectors = |part: Part| open(part)?.map(|file| VectorFile::open(file, manifest.dim)).transpose();
         let embeddings = vectors(Part::Embeddings)?.expect("a checked manifest lists the embeddings");
         if embeddings.rows() != manifest.keys {
             return Err(embeddings.parquet.damaged("its row count is not the manifest's"));
         }
-        Ok(Self { embeddings, relations: vectors(Part::Relations)?, edges: open(Part::Edges)?, triples: open(Part::Triples)?, manifest, folder })
+        Ok(Self {
+            embeddings,
+            relations: vectors(Part::Relations)?,
+            edges: open(Part::Edges)?,
+            triples: open(Part::Triples)?,
+            manifest,
+            folder,
+        })
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -58,7 +71,10 @@ impl Model {
 
     /// A node model's edges.
     pub fn edges(&self, cancelled: Cancelled) -> Result<Option<EdgeRows>> {
-        let read = |file| read_links(file, EDGE_COLUMNS, [self.manifest.keys; 2], cancelled).map(|(ends, weights)| EdgeRows { ends, weights });
+        let read = |file| {
+            read_links(file, EDGE_COLUMNS, [self.manifest.keys; 2], cancelled)
+                .map(|(ends, weights)| EdgeRows { ends, weights })
+        };
         self.edges.as_ref().map(read).transpose()
     }
 
@@ -78,20 +94,38 @@ impl Model {
 type LinkRows<const N: usize> = (Vec<[u32; N]>, Option<Vec<f64>>);
 
 /// Reads the columns `names`, each of row numbers below its limit, and the weights if there are any.
-fn read_links<const N: usize>(file: &CheckedFile, names: [&str; N], limits: [usize; N], cancelled: Cancelled) -> Result<LinkRows<N>> {
+fn read_links<const N: usize>(
+    file: &CheckedFile,
+    names: [&str; N],
+    limits: [usize; N],
+    cancelled: Cancelled,
+) -> Result<LinkRows<N>> {
     let parquet = ParquetFile::open(file.clone(), (N * size_of::<u32>()) as u64)?;
     let read = |group| proceed(cancelled).and_then(|()| parquet.read(group, 0..parquet.column_count()));
     let batches: Vec<RecordBatch> = (0..parquet.groups.len()).into_par_iter().map(read).collect::<Result<_>>()?;
     let (mut links, mut weights) = (Vec::with_capacity(parquet.rows()), Vec::new());
     for batch in batches {
         proceed(cancelled)?;
-        let columns: Option<Vec<_>> = names.iter().map(|name| Some(batch.column_by_name(name)?.as_primitive_opt::<Int32Type>()?.values())).collect();
+        let columns: Option<Vec<_>> = names
+            .iter()
+            .map(|name| Some(batch.column_by_name(name)?.as_primitive_opt::<Int32Type>()?.values()))
+            .collect();
         let columns = columns.ok_or_else(|| parquet.damaged("it lacks a column of row numbers"))?;
         links.extend((0..batch.num_rows()).map(|row| std::array::from_fn(|at| columns[at][row] as u32)));
-        weights.extend(batch.column_by_name(WEIGHT_COLUMN).and_then(|column| column.as_primitive_opt::<Float64Type>()).iter().flat_map(|column| column.values()));
+        weights.extend(
+            batch
+                .column_by_name(WEIGHT_COLUMN)
+                .and_then(|column| column.as_primitive_opt::<Float64Type>())
+                .iter()
+                .flat_map(|column| column.values()),
+        );
     }
-    let in_range = links.iter().all(|link: &[u32; N]| link.iter().zip(limits).all(|(&row, limit)| (row as usize) < limit));
-    if !in_range || !links.is_sorted_by(|a, b| a < b) || !weights.iter().all(|&weight: &f64| weight > 0.0 && weight.is_finite()) {
+    let in_range =
+        links.iter().all(|link: &[u32; N]| link.iter().zip(limits).all(|(&row, limit)| (row as usize) < limit));
+    if !in_range
+        || !links.is_sorted_by(|a, b| a < b)
+        || !weights.iter().all(|&weight: &f64| weight > 0.0 && weight.is_finite())
+    {
         return Err(parquet.damaged("its rows are out of range or out of order"));
     }
     Ok((links, (!weights.is_empty()).then_some(weights)))

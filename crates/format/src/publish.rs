@@ -14,7 +14,10 @@ use crate::error::{During, proceed};
 use crate::export::EXPORTS;
 use crate::manifest::MANIFEST;
 use crate::write::{EDGE_COLUMNS, LinkTable, TRIPLE_COLUMNS, Table, write_parquet};
-use crate::{Cancelled, Error, ExportFormat, FORMAT_VERSION, Identity, KeyType, Manifest, ModelId, Part, Result, Store, Vectors, check_name, names};
+use crate::{
+    Cancelled, Error, ExportFormat, FORMAT_VERSION, Identity, KeyType, Manifest, ModelId, Part, Result, Store, Vectors,
+    check_name, names,
+};
 
 const LOCK: &str = ".lock";
 /// Starts the name of anything in a store that is not yet, or no longer, part of it.
@@ -49,7 +52,9 @@ impl Lock {
             return Err(io::Error::other("it is not a plain file"));
         }
         // A lock file that another user made may be readable only, which is enough to lock it.
-        let file = File::create_new(path).or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { File::open(path) } else { Err(error) })?;
+        let file = File::create_new(path).or_else(|error| {
+            if error.kind() == io::ErrorKind::AlreadyExists { File::open(path) } else { Err(error) }
+        })?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -120,7 +125,10 @@ impl Store {
 
     pub(crate) fn stage(&self, cancelled: Cancelled) -> Result<Staging> {
         let _store = self.lock(cancelled)?;
-        let folder = tempfile::Builder::new().prefix(LEFTOVER).tempdir_in(self.root()).during("write to the store", self.root())?;
+        let folder = tempfile::Builder::new()
+            .prefix(LEFTOVER)
+            .tempdir_in(self.root())
+            .during("write to the store", self.root())?;
         Ok(Staging { _lock: Lock::try_take(&folder.path().join(LOCK)).during("lock", folder.path())?, folder })
     }
 
@@ -163,7 +171,11 @@ impl Store {
 
     fn move_name(&self, name: &str, id: &ModelId) -> Result<()> {
         let mut names = self.names()?;
-        if names.insert(name.to_owned(), id.clone()).as_ref() == Some(id) { Ok(()) } else { names::write(self.root(), &names) }
+        if names.insert(name.to_owned(), id.clone()).as_ref() == Some(id) {
+            Ok(())
+        } else {
+            names::write(self.root(), &names)
+        }
     }
 
     /// Removes a model, intact or not, with its names and exports.
@@ -195,13 +207,19 @@ impl Store {
 /// Writes a model into the new folder `folder`, and syncs all of it.
 fn write_model(draft: Draft, folder: &Path, cancelled: Cancelled) -> Result<ModelId> {
     fs::create_dir(folder).during("create", folder)?;
-    let write = |part: Part, table: &dyn Table| Ok((part, write_parquet(table, &folder.join(part.file_name()), cancelled)?));
+    let write =
+        |part: Part, table: &dyn Table| Ok((part, write_parquet(table, &folder.join(part.file_name()), cancelled)?));
     let write_links = || -> Result<Vec<_>> {
         Ok(match draft.links {
             Links::None => vec![],
-            Links::Edges { ends, weights } => vec![write(Part::Edges, &LinkTable { names: EDGE_COLUMNS, links: ends, weights })?],
+            Links::Edges { ends, weights } => {
+                vec![write(Part::Edges, &LinkTable { names: EDGE_COLUMNS, links: ends, weights })?]
+            }
             Links::Triples { triples, relations } => {
-                vec![write(Part::Triples, &LinkTable { names: TRIPLE_COLUMNS, links: triples, weights: None })?, write(Part::Relations, &relations)?]
+                vec![
+                    write(Part::Triples, &LinkTable { names: TRIPLE_COLUMNS, links: triples, weights: None })?,
+                    write(Part::Relations, &relations)?,
+                ]
             }
         })
     };
@@ -220,7 +238,9 @@ fn write_model(draft: Draft, folder: &Path, cancelled: Cancelled) -> Result<Mode
         files: links?.into_iter().chain([embeddings?]).collect(),
     };
     let path = folder.join(MANIFEST);
-    File::create_new(&path).and_then(|mut file| file.write_all(&manifest.to_bytes()).and_then(|()| file.sync_all())).during("write", &path)?;
+    File::create_new(&path)
+        .and_then(|mut file| file.write_all(&manifest.to_bytes()).and_then(|()| file.sync_all()))
+        .during("write", &path)?;
     sync_folder(folder)?;
     Ok(manifest.id)
 }

@@ -58,7 +58,8 @@ impl ParquetFile {
         let footer = TAIL + u64::from(file.read(file.len().saturating_sub(TAIL), TAIL)?.get_u32_le());
         let start = file.len().saturating_sub(footer);
         let window = Window { start, bytes: file.read(start, footer)? };
-        let metadata = ArrowReaderMetadata::load(&window, ArrowReaderOptions::new()).map_err(|error| damaged(&file.path, error))?;
+        let metadata = ArrowReaderMetadata::load(&window, ArrowReaderOptions::new())
+            .map_err(|error| damaged(&file.path, error))?;
         let (mut groups, mut rows) = (Vec::new(), 0);
         for group in metadata.metadata().row_groups() {
             let room = (file.len() / row_bytes).min(i32::MAX as u64) as i64 - rows as i64;
@@ -85,8 +86,20 @@ impl ParquetFile {
 
     /// Some neighbouring columns of one row group.
     pub fn read(&self, group: usize, columns: Range<usize>) -> Result<RecordBatch> {
-        let chunks = self.metadata.metadata().row_group(group).columns().get(columns.clone()).filter(|chunks| !chunks.is_empty());
-        let chunks = chunks.filter(|chunks| chunks.iter().all(|chunk| chunk.data_page_offset() >= 0 && chunk.compressed_size() >= 0 && chunk.dictionary_page_offset().is_none()));
+        let chunks = self
+            .metadata
+            .metadata()
+            .row_group(group)
+            .columns()
+            .get(columns.clone())
+            .filter(|chunks| !chunks.is_empty());
+        let chunks = chunks.filter(|chunks| {
+            chunks.iter().all(|chunk| {
+                chunk.data_page_offset() >= 0
+                    && chunk.compressed_size() >= 0
+                    && chunk.dictionary_page_offset().is_none()
+            })
+        });
         let chunks = chunks.ok_or_else(|| self.damaged("its columns are not laid out as a model's are"))?;
         let (start, (last, len)) = (chunks[0].byte_range().0, chunks[chunks.len() - 1].byte_range());
         let window = Window { start, bytes: self.file.read(start, (last + len).saturating_sub(start))? };
@@ -112,17 +125,32 @@ pub struct VectorFile {
 impl VectorFile {
     pub(crate) fn open(file: CheckedFile, dim: usize) -> Result<Self> {
         let parquet = ParquetFile::open(file, (dim * size_of::<f32>()) as u64)?;
-        let types: Vec<_> = parquet.metadata.schema().fields().iter().filter(|field| !field.is_nullable()).map(|field| field.data_type()).collect();
+        let types: Vec<_> = parquet
+            .metadata
+            .schema()
+            .fields()
+            .iter()
+            .filter(|field| !field.is_nullable())
+            .map(|field| field.data_type())
+            .collect();
         let key_type = match types[..] {
-            [key, DataType::FixedSizeList(element, size)] if *element.data_type() == DataType::Float32 && *size as usize == dim && parquet.column_count() == 2 => match key {
-                DataType::Int64 => Some(KeyType::Integer),
-                DataType::Utf8 => Some(KeyType::Text),
-                DataType::Binary => Some(KeyType::Blob),
-                _ => None,
-            },
+            [key, DataType::FixedSizeList(element, size)]
+                if *element.data_type() == DataType::Float32
+                    && *size as usize == dim
+                    && parquet.column_count() == 2 =>
+            {
+                match key {
+                    DataType::Int64 => Some(KeyType::Integer),
+                    DataType::Utf8 => Some(KeyType::Text),
+                    DataType::Binary => Some(KeyType::Blob),
+                    _ => None,
+                }
+            }
             _ => None,
         };
-        let key_type = key_type.filter(|_| parquet.rows() > 0).ok_or_else(|| parquet.damaged("it does not hold keys and vectors"))?;
+        let key_type = key_type
+            .filter(|_| parquet.rows() > 0)
+            .ok_or_else(|| parquet.damaged("it does not hold keys and vectors"))?;
         Ok(Self { parquet, key_type, dim })
     }
 
@@ -160,7 +188,10 @@ impl VectorFile {
     pub fn read_group(&self, group: usize, out: &mut [f32], stride: usize) -> Result<()> {
         let batch = self.parquet.read(group, 1..2)?;
         let values = batch.column(0).as_fixed_size_list().values().as_primitive::<Float32Type>().values();
-        values.chunks_exact(self.dim).zip(out.chunks_mut(stride)).for_each(|(vector, row)| row[..self.dim].copy_from_slice(vector));
+        values
+            .chunks_exact(self.dim)
+            .zip(out.chunks_mut(stride))
+            .for_each(|(vector, row)| row[..self.dim].copy_from_slice(vector));
         Ok(())
     }
 
@@ -174,7 +205,14 @@ impl VectorFile {
 
     /// Writes the vector of row `i` to `out[i * stride..]`, where `out` has `rows() * stride` floats.
     pub fn read_vectors(&self, mut out: &mut [f32], stride: usize, cancelled: Cancelled) -> Result<()> {
-        let pieces: Vec<_> = self.groups().iter().map(|rows| out.split_off_mut(..rows.len() * stride).expect("`out` has room for every row")).collect();
-        pieces.into_par_iter().enumerate().try_for_each(|(group, piece)| proceed(cancelled).and_then(|()| self.read_group(group, piece, stride)))
+        let pieces: Vec<_> = self
+            .groups()
+            .iter()
+            .map(|rows| out.split_off_mut(..rows.len() * stride).expect("`out` has room for every row"))
+            .collect();
+        pieces
+            .into_par_iter()
+            .enumerate()
+            .try_for_each(|(group, piece)| proceed(cancelled).and_then(|()| self.read_group(group, piece, stride)))
     }
 }

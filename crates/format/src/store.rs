@@ -41,7 +41,8 @@ impl Store {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.and_then(Iterator::collect::<std::io::Result<Vec<_>>>).during("list", &self.root)?,
         };
-        let mut ids: Vec<ModelId> = entries.iter().filter_map(|entry| entry.file_name().into_string().ok()?.try_into().ok()).collect();
+        let mut ids: Vec<ModelId> =
+            entries.iter().filter_map(|entry| entry.file_name().into_string().ok()?.try_into().ok()).collect();
         ids.sort();
         Ok(ids)
     }
@@ -64,7 +65,10 @@ impl Store {
         match &matches[..] {
             [] => Err(self.unknown(reference)),
             [id] => Ok(id.clone()),
-            _ => Err(Error::Invalid(format!("{} model ids start with '{reference}'; give more of the id", matches.len()))),
+            _ => Err(Error::Invalid(format!(
+                "{} model ids start with '{reference}'; give more of the id",
+                matches.len()
+            ))),
         }
     }
 
@@ -91,7 +95,8 @@ impl Store {
 
     /// A model that another process drops or replaces during `read` is not damaged.
     fn unless_gone<T>(&self, id: &ModelId, read: impl Fn(PathBuf) -> Result<T>) -> Result<T> {
-        let attempt = || read(self.folder(id)).map_err(|error| if self.contains(id) { error } else { self.unknown(id.as_str()) });
+        let attempt =
+            || read(self.folder(id)).map_err(|error| if self.contains(id) { error } else { self.unknown(id.as_str()) });
         attempt().or_else(|_| attempt())
     }
 }

@@ -4,7 +4,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BinaryArray, FixedSizeListArray, Float32Array, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::{
+    ArrayRef, BinaryArray, FixedSizeListArray, Float32Array, Float64Array, Int32Array, Int64Array, RecordBatch,
+    StringArray,
+};
 use arrow_schema::{DataType, Field};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, compute_leaves};
@@ -63,9 +66,13 @@ impl Table for Vectors<'_> {
     fn columns(&self, rows: Range<usize>) -> Vec<(&'static str, ArrayRef)> {
         let keys = rows.clone().map(|row| self.keys.get(row));
         let keys: ArrayRef = match self.keys.key_type() {
-            KeyType::Integer => Arc::new(Int64Array::from_iter_values(keys.map(|key| if let Key::Integer(integer) = key { integer } else { 0 }))),
+            KeyType::Integer => Arc::new(Int64Array::from_iter_values(
+                keys.map(|key| if let Key::Integer(integer) = key { integer } else { 0 }),
+            )),
             KeyType::Text => Arc::new(StringArray::from_iter_values(keys.map(|key| key.to_string()))),
-            KeyType::Blob => Arc::new(BinaryArray::from_iter_values(keys.map(|key| if let Key::Blob(blob) = key { blob } else { &[] }))),
+            KeyType::Blob => Arc::new(BinaryArray::from_iter_values(
+                keys.map(|key| if let Key::Blob(blob) = key { blob } else { &[] }),
+            )),
         };
         let mut values = Vec::with_capacity(rows.len() * self.dim);
         rows.for_each(|row| values.extend_from_slice(self.row(row)));
@@ -96,8 +103,13 @@ impl<const N: usize> Table for LinkTable<'_, N> {
     }
 
     fn columns(&self, rows: Range<usize>) -> Vec<(&'static str, ArrayRef)> {
-        let column = |at: usize| Arc::new(Int32Array::from_iter_values(self.links[rows.clone()].iter().map(|link| link[at] as i32))) as ArrayRef;
-        let weights = self.weights.map(|weights| (WEIGHT_COLUMN, Arc::new(Float64Array::from(weights[rows.clone()].to_vec())) as ArrayRef));
+        let column = |at: usize| {
+            Arc::new(Int32Array::from_iter_values(self.links[rows.clone()].iter().map(|link| link[at] as i32)))
+                as ArrayRef
+        };
+        let weights = self
+            .weights
+            .map(|weights| (WEIGHT_COLUMN, Arc::new(Float64Array::from(weights[rows.clone()].to_vec())) as ArrayRef));
         (0..N).map(|at| (self.names[at], column(at))).chain(weights).collect()
     }
 }
@@ -113,7 +125,9 @@ pub(crate) fn write_parquet(table: &dyn Table, path: &Path, cancelled: Cancelled
         .build();
     let schema = table.batch(0..0).schema();
     let file = SummingWriter::create(path).during("create", path)?;
-    let (mut writer, factory) = ArrowWriter::try_new(file, schema.clone(), Some(properties)).and_then(ArrowWriter::into_serialized_writer).during("write", path)?;
+    let (mut writer, factory) = ArrowWriter::try_new(file, schema.clone(), Some(properties))
+        .and_then(ArrowWriter::into_serialized_writer)
+        .during("write", path)?;
 
     let encode = |(index, rows): &(usize, Range<usize>)| -> parquet::errors::Result<Vec<ArrowColumnChunk>> {
         let batch = table.batch(rows.clone());

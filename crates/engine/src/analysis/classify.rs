@@ -1,10 +1,15 @@
 //! Labelling rows from their vectors, and measuring how well that works.
 
+use rayon::prelude::*;
+
 use super::logistic::Logistic;
 use crate::matrix::Matrix;
 use crate::random::{Purpose, Random};
 use crate::simd::math::sigmoid;
 use crate::{Error, Result, Watch};
+
+/// Splits side by side hide each other's serial steps, at the cost of their memory.
+pub const SPLITS_AT_ONCE: usize = 3;
 
 /// The labelled rows, ascending, and the ascending classes of each.
 pub struct Labels {
@@ -53,7 +58,11 @@ impl Labels {
     fn split(&self, fraction: f64, random: &mut Random) -> (Vec<u32>, Vec<u32>) {
         let mut sizes = vec![0; self.class_count];
         self.classes.iter().flatten().for_each(|&class| sizes[class as usize] += 1);
-        let rarest: Vec<_> = self.classes.iter().map(|classes| classes.iter().map(|&class| (sizes[class as usize], class)).min()).collect();
+        let rarest: Vec<_> = self
+            .classes
+            .iter()
+            .map(|classes| classes.iter().map(|&class| (sizes[class as usize], class)).min())
+            .collect();
         let mut order = random.permutation(self.rows.len());
         order.sort_by_key(|&at| rarest[at as usize]);
         let (mut train, mut test) = (Vec::new(), Vec::new());
@@ -81,7 +90,14 @@ fn ranked(logits: &[f32], count: usize) -> Vec<u32> {
 
 /// The `k` likeliest classes of each of `rows`, with their probabilities. Where no labelled row has
 /// two classes, a row's probabilities sum to 1.
-pub fn classify(vectors: &Matrix, labels: &Labels, rows: &[u32], k: usize, balanced: bool, watch: &Watch) -> Result<Vec<Vec<(u32, f32)>>> {
+pub fn classify(
+    vectors: &Matrix,
+    labels: &Labels,
+    rows: &[u32],
+    k: usize,
+    balanced: bool,
+    watch: &Watch,
+) -> Result<Vec<Vec<(u32, f32)>>> {
     let all: Vec<u32> = (0..labels.rows.len() as u32).collect();
     let exclusive = labels.classes.iter().all(|classes| classes.len() == 1);
     labels.fit(vectors, &all, balanced, watch)?.logits(&vectors.select(rows, watch)?, watch, |_, logits| {
@@ -92,17 +108,26 @@ pub fn classify(vectors: &Matrix, labels: &Labels, rows: &[u32], k: usize, balan
 
 /// DeepWalk's protocol: each held-out row is given as many classes as it truly has.
 pub fn evaluate(vectors: &Matrix, labels: &Labels, protocol: Protocol, watch: &Watch) -> Result<Scores> {
-    let mut splits = Vec::new();
-    for split in 0..protocol.splits {
+    let run_split = |split: u64| {
         watch.report(split as f32 / protocol.splits as f32);
-        let (train, test) = labels.split(protocol.train_fraction, &mut Random::new(protocol.seed, Purpose::Split, split));
+        let (train, test) =
+            labels.split(protocol.train_fraction, &mut Random::new(protocol.seed, Purpose::Split, split));
         if test.is_empty() {
             return Err(Error::Input("no key can be held out, because no label is on two keys".into()));
         }
         let model = labels.fit(vectors, &train, protocol.balanced, watch)?;
         let logits = model.logits(&labels.vectors(vectors, &test, watch)?, watch, |_, logits| logits.to_vec())?;
         let truth: Vec<&[u32]> = test.iter().map(|&at| &labels.classes[at as usize][..]).collect();
-        splits.push(score(&logits, &truth, labels.class_count));
+        Ok(score(&logits, &truth, labels.class_count))
+    };
+    let mut splits = Vec::new();
+    for first in (0..protocol.splits).step_by(SPLITS_AT_ONCE) {
+        splits.extend(
+            (first..protocol.splits.min(first + SPLITS_AT_ONCE as u64))
+                .into_par_iter()
+                .map(run_split)
+                .collect::<Result<Vec<_>>>()?,
+        );
     }
     Ok(Scores {
         micro_f1: mean(splits.iter().map(|scores| scores.micro_f1)).unwrap_or(0.0),
@@ -117,8 +142,6 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 fn score(logits: &[Vec<f32>], truth: &[&[u32]], classes: usize) -> Scores {
-    use rayon::prelude::*;
-
     // F1 is twice the hits over the predictions plus the true members.
     let (mut hits, mut claims) = (vec![0.0; classes], vec![0.0; classes]);
     for (logits, truth) in logits.iter().zip(truth) {
@@ -129,11 +152,19 @@ fn score(logits: &[Vec<f32>], truth: &[&[u32]], classes: usize) -> Scores {
         }
     }
     let class_auc = |class: usize| {
-        let side = |member: bool| logits.iter().zip(truth).filter(|(_, truth)| truth.contains(&(class as u32)) == member).map(|(logits, _)| logits[class]).collect();
+        let side = |member: bool| {
+            logits
+                .iter()
+                .zip(truth)
+                .filter(|(_, truth)| truth.contains(&(class as u32)) == member)
+                .map(|(logits, _)| logits[class])
+                .collect()
+        };
         auc(side(true), side(false))
     };
     let aucs: Vec<f64> = (0..classes).into_par_iter().filter_map(class_auc).collect();
-    let class_f1 = hits.iter().zip(&claims).filter(|(_, claims)| **claims > 0.0).map(|(hits, claims)| 2.0 * hits / claims);
+    let class_f1 =
+        hits.iter().zip(&claims).filter(|(_, claims)| **claims > 0.0).map(|(hits, claims)| 2.0 * hits / claims);
     Scores {
         micro_f1: 2.0 * hits.iter().sum::<f64>() / claims.iter().sum::<f64>(),
         macro_f1: mean(class_f1).unwrap_or(0.0),
@@ -145,8 +176,12 @@ fn score(logits: &[Vec<f32>], truth: &[&[u32]], classes: usize) -> Scores {
 pub fn auc(mut positives: Vec<f32>, negatives: Vec<f32>) -> Option<f64> {
     positives.sort_unstable_by(f32::total_cmp);
     let beaten = |negative: &f32| {
-        let not_above = positives.partition_point(|positive| positive <= negative);
-        let below = positives[..not_above].partition_point(|positive| positive < negative);
+        let below = positives.partition_point(|positive| positive < negative);
+        let not_above = if positives.get(below) == Some(negative) {
+            positives.partition_point(|positive| positive <= negative)
+        } else {
+            below
+        };
         1.0 - (not_above + below) as f64 / (2 * positives.len()) as f64
     };
     mean(negatives.iter().map(beaten)).filter(|_| !positives.is_empty())

@@ -52,7 +52,12 @@ pub fn cluster(data: &Matrix, k: usize, seed: u64, watch: &Watch) -> Result<Vec<
 #[inline]
 fn nearest(squares: &[f32]) -> (u32, f32) {
     // A square is not negative, so its bits sort as it does.
-    let least = squares.iter().zip(0u32..).map(|(square, centre)| crate::graph::pack([square.to_bits(), centre])).min().unwrap_or(0);
+    let least = squares
+        .iter()
+        .zip(0u32..)
+        .map(|(square, centre)| crate::graph::pack([square.to_bits(), centre]))
+        .min()
+        .unwrap_or(0);
     (least as u32, f32::from_bits((least >> 32) as u32))
 }
 
@@ -79,17 +84,27 @@ fn move_centres(data: &Matrix, centres: &mut Matrix, watch: &Watch) -> Result<f6
 
 /// Each centre is the best of a few rows, drawn by their squared distance from the centres so far.
 fn seed_centres(data: &Matrix, k: usize, random: &mut Random, watch: &Watch) -> Result<Matrix> {
-    let sample = (data.rows() > seeding_rows(k)).then(|| data.select(&random.permutation(data.rows())[..seeding_rows(k)], watch)).transpose()?;
+    let sample = (data.rows() > seeding_rows(k))
+        .then(|| data.select(&random.permutation(data.rows())[..seeding_rows(k)], watch))
+        .transpose()?;
     let data = sample.as_ref().unwrap_or(data);
     const TRIES: usize = 8;
     let mut squares = vec![f32::INFINITY; data.rows()];
     let (mut chosen, mut candidates) = (Vec::new(), vec![random.below(data.rows()) as u32]);
     while chosen.len() < k {
-        let after = project(data, Pairing::SquaredDifference, &data.select(&candidates, watch)?, watch, |row, to_candidates| -> [f32; TRIES] {
-            std::array::from_fn(|at| to_candidates[at.min(to_candidates.len() - 1)].min(squares[row]))
-        })?;
-        let totals = after.iter().fold([0.0; TRIES], |totals, row| std::array::from_fn(|at| totals[at] + f64::from(row[at])));
-        let best = (0..candidates.len()).min_by(|&a, &b| totals[a].total_cmp(&totals[b])).expect("there is a candidate");
+        let after = project(
+            data,
+            Pairing::SquaredDifference,
+            &data.select(&candidates, watch)?,
+            watch,
+            |row, to_candidates| -> [f32; TRIES] {
+                std::array::from_fn(|at| to_candidates[at.min(to_candidates.len() - 1)].min(squares[row]))
+            },
+        )?;
+        let totals =
+            after.iter().fold([0.0; TRIES], |totals, row| std::array::from_fn(|at| totals[at] + f64::from(row[at])));
+        let best =
+            (0..candidates.len()).min_by(|&a, &b| totals[a].total_cmp(&totals[b])).expect("there is a candidate");
         chosen.push(candidates[best]);
         squares = after.iter().map(|row| row[best]).collect();
         let running = crate::random::RunningTotal::new(squares.iter().map(|&square| square.into()));

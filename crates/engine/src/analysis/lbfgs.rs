@@ -69,12 +69,18 @@ impl Lbfgs {
             add_scaled(step, -*share, &pair.change);
         }
         let factor = self.history.front().map_or(1.0, |pair| {
-            pair.product / pair.change.iter().zip(&self.preconditioner).map(|(change, inverse)| change * change * inverse).sum::<f32>()
+            pair.product
+                / pair
+                    .change
+                    .iter()
+                    .zip(&self.preconditioner)
+                    .map(|(change, inverse)| change * change * inverse)
+                    .sum::<f32>()
         });
         step.iter_mut().zip(&self.preconditioner).for_each(|(step, inverse)| *step *= factor * inverse);
         for (pair, share) in self.history.iter().zip(shares).rev() {
             let correction = share - dot(&pair.change, step) / pair.product;
-add_scaled(step, correction, &pair.step);
+            add_scaled(step, correction, &pair.step);
         }
     }
 }

@@ -40,7 +40,9 @@ impl Operator {
                 Self::Average => each.for_each(|(feature, (a, b))| *feature = 0.5 * (a + b)),
                 Self::L1 => each.for_each(|(feature, (a, b))| *feature = (a - b).abs()),
                 Self::L2 => each.for_each(|(feature, (a, b))| *feature = (a - b) * (a - b)),
-                Self::Concat => features.chunks_mut(dim).zip([a, b]).for_each(|(half, vector)| half.copy_from_slice(vector)),
+                Self::Concat => {
+                    features.chunks_mut(dim).zip([a, b]).for_each(|(half, vector)| half.copy_from_slice(vector))
+                }
             }
         })
     }
@@ -61,11 +63,24 @@ impl Pairs<'_> {
 
     /// Up to `count` uniform non-edges. The tries are bounded, since a dense graph has few.
     fn non_edges(&self, count: usize, random: &mut Random, watch: &Watch) -> Result<Vec<Pair>> {
-        let draw = |_| self.canonical([0, 1].map(|end| self.sides.as_ref().map_or(random.below(self.edges.nodes) as u32, |sides| sides[end][random.below(sides[end].len())])));
+        let draw = |_| {
+            self.canonical([0, 1].map(|end| {
+                self.sides
+                    .as_ref()
+                    .map_or(random.below(self.edges.nodes) as u32, |sides| sides[end][random.below(sides[end].len())])
+            }))
+        };
         let tries = (0..20 * count + 10_000).take_while(|_| !watch.is_cancelled()).map(draw);
-        let found: Vec<Pair> = tries.filter(|pair| pair[0] != pair[1] && self.edges.ends.binary_search(pair).is_err()).take(count).collect();
+        let found: Vec<Pair> = tries
+            .filter(|pair| pair[0] != pair[1] && self.edges.ends.binary_search(pair).is_err())
+            .take(count)
+            .collect();
         watch.check()?;
-        if found.is_empty() { Err(Error::Input("nearly every pair of nodes is an edge, so there are no non-edges to learn from".into())) } else { Ok(found) }
+        if found.is_empty() {
+            Err(Error::Input("nearly every pair of nodes is an edge, so there are no non-edges to learn from".into()))
+        } else {
+            Ok(found)
+        }
     }
 
     /// Some of `ends`, then as many non-edges, and how many are edges.
@@ -84,8 +99,16 @@ impl Pairs<'_> {
     }
 
     /// The log-odds that each of `questions` is an edge, where edges and non-edges are equally common.
-    pub fn predict(&self, vectors: &Matrix, operator: Operator, questions: &[Pair], seed: u64, watch: &Watch) -> Result<Vec<f32>> {
-        let examples = self.examples(&self.edges.ends, MAX_EXAMPLES, &mut Random::new(seed, Purpose::Negatives, 0), watch)?;
+    pub fn predict(
+        &self,
+        vectors: &Matrix,
+        operator: Operator,
+        questions: &[Pair],
+        seed: u64,
+        watch: &Watch,
+    ) -> Result<Vec<f32>> {
+        let examples =
+            self.examples(&self.edges.ends, MAX_EXAMPLES, &mut Random::new(seed, Purpose::Negatives, 0), watch)?;
         let questions: Vec<Pair> = questions.iter().map(|&pair| self.canonical(pair)).collect();
         fit_and_score(vectors, operator, &examples, &questions, watch)
     }
@@ -109,8 +132,17 @@ impl Pairs<'_> {
             for_each_common(graph.neighbours(a), graph.neighbours(b), |_| count += 1.0);
             watch.check().map(|()| count)
         };
-        let scores = Operator::ALL.iter().map(|&operator| fit_and_score(&vectors, operator, &examples, &tests, watch)).chain([tests.par_iter().map(common).collect()]);
-        scores.map(|scores| scores.map(|scores| auc(scores[..positives].to_vec(), scores[positives..].to_vec()).expect("both kinds were drawn"))).collect()
+        let scores = Operator::ALL
+            .iter()
+            .map(|&operator| fit_and_score(&vectors, operator, &examples, &tests, watch))
+            .chain([tests.par_iter().map(common).collect()]);
+        scores
+            .map(|scores| {
+                scores.map(|scores| {
+                    auc(scores[..positives].to_vec(), scores[positives..].to_vec()).expect("both kinds were drawn")
+                })
+            })
+            .collect()
     }
 }
 
@@ -119,8 +151,20 @@ pub fn bytes(edges: usize, dim: usize) -> u64 {
     Logistic::bytes(2 * edges.min(MAX_EXAMPLES) + CHUNK, 1, 2 * dim)
 }
 
-fn fit_and_score(vectors: &Matrix, operator: Operator, (examples, edges): &(Vec<Pair>, usize), questions: &[Pair], watch: &Watch) -> Result<Vec<f32>> {
-    let model = Logistic::fit(operator.features(vectors, examples, watch)?, 1, |row| if row < *edges { &[0] } else { &[] }, true, watch)?;
+fn fit_and_score(
+    vectors: &Matrix,
+    operator: Operator,
+    (examples, edges): &(Vec<Pair>, usize),
+    questions: &[Pair],
+    watch: &Watch,
+) -> Result<Vec<f32>> {
+    let model = Logistic::fit(
+        operator.features(vectors, examples, watch)?,
+        1,
+        |row| if row < *edges { &[0] } else { &[] },
+        true,
+        watch,
+    )?;
     let mut logits = Vec::with_capacity(questions.len());
     for chunk in questions.chunks(CHUNK) {
         logits.extend(model.logits(&operator.features(vectors, chunk, watch)?, watch, |_, logits| logits[0])?);
@@ -137,7 +181,12 @@ pub(super) fn hold_out(edges: &Edges, share: f64, random: &mut Random, watch: &W
         edges.directed.then(|| edges.ends.binary_search(&[dst, src]).ok()).flatten()
     };
     let mut spare = Vec::new();
-    for edge in random.permutation(edges.ends.len()).into_iter().map(|edge| edge as usize).filter(|&edge| reverse(edge).is_none_or(|other| other > edge)) {
+    for edge in random
+        .permutation(edges.ends.len())
+        .into_iter()
+        .map(|edge| edge as usize)
+        .filter(|&edge| reverse(edge).is_none_or(|other| other > edge))
+    {
         watch.check()?;
         let [a, b] = edges.ends[edge].map(|mut node| {
             while parents[node as usize] != node {

@@ -34,7 +34,13 @@ struct Problem {
 
 impl Logistic {
     /// With `balanced`, a class's members together count as much as all the other rows.
-    pub fn fit<'a>(mut data: Matrix, classes: usize, classes_of: impl Membership<'a>, balanced: bool, watch: &Watch) -> Result<Self> {
+    pub fn fit<'a>(
+        mut data: Matrix,
+        classes: usize,
+        classes_of: impl Membership<'a>,
+        balanced: bool,
+        watch: &Watch,
+    ) -> Result<Self> {
         let (rows, dim, width) = (data.rows(), data.dim(), data.width());
         let mean = centre(&mut data, watch)?;
         let spread = (0..rows).map(|row| f64::from(dot(data.row(row), data.row(row)))).sum::<f64>() / rows as f64;
@@ -54,7 +60,12 @@ impl Logistic {
             point[width] = libm::logf(yes / no);
             let mut preconditioner = vec![1.0 / (1.0 + curvature * variance); point.len()];
             preconditioner[width] = 1.0 / curvature;
-            Problem { class, solver: Lbfgs::new(point, preconditioner), emphasis, done: members == 0.0 || others == 0.0 }
+            Problem {
+                class,
+                solver: Lbfgs::new(point, preconditioner),
+                emphasis,
+                done: members == 0.0 || others == 0.0,
+            }
         };
         let mut problems: Vec<Problem> = members.iter().enumerate().map(start).collect();
 
@@ -70,9 +81,13 @@ impl Logistic {
             });
         }
 
-        let mut weights = Matrix::build(classes, dim, watch, |class, row| row.copy_from_slice(&problems[class].solver.point[..dim]))?;
+        let mut weights =
+            Matrix::build(classes, dim, watch, |class, row| row.copy_from_slice(&problems[class].solver.point[..dim]))?;
         scale(weights.values_mut(), zoom);
-        let intercepts = problems.iter().map(|problem| problem.solver.point[width] - dot(weights.row(problem.class), mean.row(0))).collect();
+        let intercepts = problems
+            .iter()
+            .map(|problem| problem.solver.point[width] - dot(weights.row(problem.class), mean.row(0)))
+            .collect();
         Ok(Self { weights, intercepts })
     }
 
@@ -82,7 +97,12 @@ impl Logistic {
     }
 
     /// `visit(row, logits)` for each row of `data`, with one logit for each class.
-    pub fn logits<T: Send>(&self, data: &Matrix, watch: &Watch, visit: impl Fn(usize, &mut [f32]) -> T + Sync) -> Result<Vec<T>> {
+    pub fn logits<T: Send>(
+        &self,
+        data: &Matrix,
+        watch: &Watch,
+        visit: impl Fn(usize, &mut [f32]) -> T + Sync,
+    ) -> Result<Vec<T>> {
         project(data, Pairing::Product, &self.weights, watch, |row, logits| {
             logits.iter_mut().zip(&self.intercepts).for_each(|(logit, intercept)| *logit += intercept);
             visit(row, logits)
@@ -91,7 +111,13 @@ impl Logistic {
 }
 
 /// The gradient of each open problem at its trial point, from one pass over the data.
-fn gradients<'a>(data: &Matrix, classes: usize, classes_of: &impl Membership<'a>, open: &[&mut Problem], watch: &Watch) -> Result<Matrix> {
+fn gradients<'a>(
+    data: &Matrix,
+    classes: usize,
+    classes_of: &impl Membership<'a>,
+    open: &[&mut Problem],
+    watch: &Watch,
+) -> Result<Matrix> {
     let (count, width) = (open.len(), data.width());
     let mut trials = Matrix::zeros(count, width + 1)?;
     let mut weights = Matrix::zeros(count, data.dim())?;

@@ -32,7 +32,8 @@ pub fn project_2d(mut data: Matrix, watch: &Watch) -> Result<Vec<[f32; 2]>> {
         watch.report(first as f32 / size as f32);
         let block = first..size.min(first + STEP);
         for at in block.clone() {
-            let mut vector = at.checked_sub(STEP).map_or_else(|| vec![0.0; data.width()], |earlier| images.row(earlier).to_vec());
+            let mut vector =
+                at.checked_sub(STEP).map_or_else(|| vec![0.0; data.width()], |earlier| images.row(earlier).to_vec());
             while !orthonormalize(&mut vector, &basis, at) {
                 random.fill(&mut vector[..dim], 1.0);
             }
@@ -42,7 +43,12 @@ pub fn project_2d(mut data: Matrix, watch: &Watch) -> Result<Vec<[f32; 2]>> {
             products.resize(block.len() * rows.len(), 0.0);
             pair_sums(Pairing::Product, basis.span(block.clone()), data.span(rows.clone()), products);
             products.iter_mut().for_each(|product| *product = *product * zoom * zoom);
-            add_combinations(Weights::by_output(products, block.len(), rows.len()), data.span(rows), sums.values_mut(), data.width());
+            add_combinations(
+                Weights::by_output(products, block.len(), rows.len()),
+                data.span(rows),
+                sums.values_mut(),
+                data.width(),
+            );
         })?;
         block.for_each(|at| images.row_mut(at).copy_from_slice(block_images.row(at - first)));
     }
@@ -65,9 +71,9 @@ fn orthonormalize(vector: &mut [f32], basis: &Matrix, count: usize) -> bool {
     (0..2).all(|_| {
         normalize(vector);
         for known in (0..count).map(|at| basis.row(at)) {
- let along = dot(vector, known);
- add_scaled(vector, -along, known);
- }
+            let along = dot(vector, known);
+            add_scaled(vector, -along, known);
+        }
         let is_independent = dot(vector, vector) > 1e-8;
         normalize(vector);
         is_independent

@@ -15,7 +15,13 @@ const CHUNK: usize = 48;
 const MAX_PIECES: usize = 16;
 
 /// Adds up `outputs` rows of sums, to which `add(rows, sums, scratch)` adds for each chunk of rows.
-pub fn accumulate(rows: usize, outputs: usize, dim: usize, watch: &Watch, add: impl Fn(Range<usize>, &mut Matrix, &mut Vec<f32>) + Sync) -> Result<Matrix> {
+pub fn accumulate(
+    rows: usize,
+    outputs: usize,
+    dim: usize,
+    watch: &Watch,
+    add: impl Fn(Range<usize>, &mut Matrix, &mut Vec<f32>) + Sync,
+) -> Result<Matrix> {
     let pieces = (rows / (8 * CHUNK)).clamp(1, MAX_PIECES);
     let sum_piece = |piece: usize| {
         let (mut sums, mut scratch) = (Matrix::zeros(outputs, dim)?, Vec::new());
@@ -53,7 +59,13 @@ pub fn centre(data: &mut Matrix, watch: &Watch) -> Result<Matrix> {
 }
 
 /// For each row x of `data`, `visit(row, products)` with x's product with each of `directions`.
-pub fn project<T: Send>(data: &Matrix, pairing: Pairing, directions: &Matrix, watch: &Watch, visit: impl Fn(usize, &mut [f32]) -> T + Sync) -> Result<Vec<T>> {
+pub fn project<T: Send>(
+    data: &Matrix,
+    pairing: Pairing,
+    directions: &Matrix,
+    watch: &Watch,
+    visit: impl Fn(usize, &mut [f32]) -> T + Sync,
+) -> Result<Vec<T>> {
     let chunk = |chunk: usize| {
         watch.check()?;
         let rows = chunk * CHUNK..data.rows().min((chunk + 1) * CHUNK);

@@ -17,14 +17,25 @@ fn dense(matrix: &Matrix) -> DMatrix<f64> {
 fn logistic_regression_matches_newtons_method() {
     let (data, noise) = (random_matrix(900, 6, 1), random_matrix(900, 1, 2));
     let is_member = |row: usize| 2.0 * data.row(row)[0] - data.row(row)[3] + noise.row(row)[0] > 1.5;
-    let model = Logistic::fit(random_matrix(900, 6, 1), 1, |row| if is_member(row) { &[0] } else { &[] }, false, &Watch::default()).unwrap();
+    let model = Logistic::fit(
+        random_matrix(900, 6, 1),
+        1,
+        |row| if is_member(row) { &[0] } else { &[] },
+        false,
+        &Watch::default(),
+    )
+    .unwrap();
 
     let x = dense(&data).insert_column(6, 1.0);
-    let (truth, penalty) = (DMatrix::from_fn(900, 1, |row, _| f64::from(is_member(row))), DMatrix::from_fn(7, 7, |i, j| f64::from(i == j && i < 6)));
+    let (truth, penalty) = (
+        DMatrix::from_fn(900, 1, |row, _| f64::from(is_member(row))),
+        DMatrix::from_fn(7, 7, |i, j| f64::from(i == j && i < 6)),
+    );
     let mut weights = DMatrix::zeros(7, 1);
     for _ in 0..20 {
         let chances = (&x * &weights).map(|logit| 1.0 / (1.0 + (-logit).exp()));
-        let hessian = x.transpose() * DMatrix::from_fn(900, 7, |i, j| x[(i, j)] * chances[i] * (1.0 - chances[i])) + &penalty;
+        let hessian =
+            x.transpose() * DMatrix::from_fn(900, 7, |i, j| x[(i, j)] * chances[i] * (1.0 - chances[i])) + &penalty;
         weights -= hessian.try_inverse().unwrap() * (x.transpose() * (chances - &truth) + &penalty * &weights);
     }
     let logits = model.logits(&data, &Watch::default(), |_, logits| f64::from(logits[0])).unwrap();
@@ -40,11 +51,16 @@ fn auc_counts_a_tie_as_half() {
 #[test]
 fn k_means_finds_planted_clusters_and_their_means() {
     let (centres, noise) = (random_matrix(7, 20, 1), random_matrix(700, 20, 2));
-    let data = Matrix::build(700, 20, &Watch::default(), |row, vector| (0..20).for_each(|at| vector[at] = 10.0 * centres.row(row % 7)[at] + noise.row(row)[at])).unwrap();
+    let data = Matrix::build(700, 20, &Watch::default(), |row, vector| {
+        (0..20).for_each(|at| vector[at] = 10.0 * centres.row(row % 7)[at] + noise.row(row)[at])
+    })
+    .unwrap();
     let (members, rows) = (cluster::cluster(&data, 7, 0, &Watch::default()).unwrap(), rows_of(&data));
     for (row, member) in members.iter().enumerate() {
         assert!((0..7).all(|other| (members[other].0 == member.0) == (other == row % 7)));
-        let offset: Vec<f64> = (0..20).map(|at| rows[row][at] - rows.iter().skip(row % 7).step_by(7).map(|other| other[at]).sum::<f64>() / 100.0).collect();
+        let offset: Vec<f64> = (0..20)
+            .map(|at| rows[row][at] - rows.iter().skip(row % 7).step_by(7).map(|other| other[at]).sum::<f64>() / 100.0)
+            .collect();
         assert!((plain_dot(&offset, &offset).sqrt() - f64::from(member.1)).abs() < 1e-3);
     }
 }
@@ -53,13 +69,22 @@ fn k_means_finds_planted_clusters_and_their_means() {
 fn principal_components_match_a_full_decomposition() {
     for (rows, dim) in [(200, 2), (300, 50), (40, 400), (500, 300)] {
         let noise = random_matrix(rows, dim, 3);
-        let data = Matrix::build(rows, dim, &Watch::default(), |row, vector| (0..dim).for_each(|at| vector[at] = 5.0 + noise.row(row)[at] * 0.97f32.powi(at as i32))).unwrap();
+        let data = Matrix::build(rows, dim, &Watch::default(), |row, vector| {
+            (0..dim).for_each(|at| vector[at] = 5.0 + noise.row(row)[at] * 0.97f32.powi(at as i32))
+        })
+        .unwrap();
         let x = dense(&data);
         let decomposed = DMatrix::from_fn(rows, dim, |i, j| x[(i, j)] - x.column(j).mean()).svd(true, false);
         let points = pca::project_2d(data, &Watch::default()).unwrap();
         for axis in 0..2 {
             let expected = decomposed.u.as_ref().unwrap().column(axis) * decomposed.singular_values[axis];
-            assert!(points.iter().zip(&expected).all(|(point, expected)| (f64::from(point[axis]).abs() - expected.abs()).abs() < 0.01), "{rows} by {dim}");
+            assert!(
+                points
+                    .iter()
+                    .zip(&expected)
+                    .all(|(point, expected)| (f64::from(point[axis]).abs() - expected.abs()).abs() < 0.01),
+                "{rows} by {dim}"
+            );
         }
     }
 }
@@ -69,9 +94,16 @@ fn alignment_undoes_a_shift_a_rotation_and_a_scaling() {
     let old = random_matrix(300, 10, 1);
     let turned = dense(&old) * dense(&random_matrix(10, 10, 2)).qr().q() * 3.0;
     let moved = |row: usize| if row == 5 { 9.0 } else { 1.0 };
-    let new = Matrix::build(300, 10, &Watch::default(), |row, vector| (0..10).for_each(|at| vector[at] = turned[(row, at)] as f32 + moved(row))).unwrap();
+    let new = Matrix::build(300, 10, &Watch::default(), |row, vector| {
+        (0..10).for_each(|at| vector[at] = turned[(row, at)] as f32 + moved(row))
+    })
+    .unwrap();
     let distances = align::aligned_distances(old, new, &Watch::default()).unwrap();
-    assert!(distances.iter().enumerate().all(|(row, &distance)| if row == 5 { distance > 5.0 } else { distance < 0.4 }));
+    assert!(distances.iter().enumerate().all(|(row, &distance)| if row == 5 {
+        distance > 5.0
+    } else {
+        distance < 0.4
+    }));
 }
 
 fn component_sizes(edges: &Edges) -> Vec<usize> {

@@ -49,7 +49,11 @@ impl Estimator {
     /// For each graph, whether it is exact and how many walks it takes.
     pub fn plan(&self, graphs: &[Edges], watch: &Watch) -> Result<Vec<(bool, f64)>> {
         let plan_one = |edges: &Edges| {
-            let walks = if self.exact == Some(false) { f64::INFINITY } else { count_walks(&Graph::new(edges, watch)?, self.patterns.length(), watch)? };
+            let walks = if self.exact == Some(false) {
+                f64::INFINITY
+            } else {
+                count_walks(&Graph::new(edges, watch)?, self.patterns.length(), watch)?
+            };
             let exact = self.exact.unwrap_or(walks <= ALWAYS_CHEAP.max(2.0 * self.samples as f64));
             Ok((exact, if exact { walks } else { self.samples as f64 }))
         };
@@ -74,15 +78,23 @@ impl Estimator {
         let total: f64 = plan.iter().map(|graph| graph.1).sum();
         let one = |(edges, &(exact, walks)): (&Edges, &(bool, f64))| {
             // Only a graph that is a large share of the work is worth splitting.
-            let pieces = (4.0 * rayon::current_num_threads() as f64 * walks / total).ceil().min((walks / BLOCK as f64).ceil()) as u64;
-            let advance = |share: f64| watch.report((done.fetch_add((share * walks) as usize, Relaxed) as f64 / total) as f32);
+            let pieces = (4.0 * rayon::current_num_threads() as f64 * walks / total)
+                .ceil()
+                .min((walks / BLOCK as f64).ceil()) as u64;
+            let advance =
+                |share: f64| watch.report((done.fetch_add((share * walks) as usize, Relaxed) as f64 / total) as f32);
             let probabilities = if exact {
                 let graph = &Graph::new(edges, watch)?;
-                let enumeration = Enumeration { graph, chances: &graph.step_probabilities(watch)?, patterns: &self.patterns, watch };
-                self.tally(edges.nodes as u64, pieces, &tallies, watch, advance, |start, tally| enumeration.add_walks(start as u32, tally))?
+                let enumeration =
+                    Enumeration { graph, chances: &graph.step_probabilities(watch)?, patterns: &self.patterns, watch };
+                self.tally(edges.nodes as u64, pieces, &tallies, watch, advance, |start, tally| {
+                    enumeration.add_walks(start as u32, tally)
+                })?
             } else {
                 let walker = Walker::new(edges, 1.0, 1.0, watch)?;
-                self.tally(self.samples.div_ceil(BLOCK), pieces, &tallies, watch, advance, |block, tally| self.add_samples(&walker, block, tally))?
+                self.tally(self.samples.div_ceil(BLOCK), pieces, &tallies, watch, advance, |block, tally| {
+                    self.add_samples(&walker, block, tally)
+                })?
             };
             Ok(Distribution { exact, probabilities })
         };
@@ -97,12 +109,23 @@ impl Estimator {
                 let start = lanes.random[lane].below(walker.graph().nodes());
                 lanes.start(lane, start as u32);
             }
-            sample::draw(walker, &mut lanes, &self.patterns).iter().take(count - first).for_each(|&pattern| tally.add(pattern, 1));
+            sample::draw(walker, &mut lanes, &self.patterns)
+                .iter()
+                .take(count - first)
+                .for_each(|&pattern| tally.add(pattern, 1));
         }
     }
 
     /// Runs `add` for each of `items`, dealt into `pieces`, and scales the masses to sum to 1.
-    fn tally(&self, items: u64, pieces: u64, tallies: &Tallies, watch: &Watch, advance: impl Fn(f64) + Sync, add: impl Fn(u64, &mut Tally) + Sync) -> Result<Vec<(u32, f64)>> {
+    fn tally(
+        &self,
+        items: u64,
+        pieces: u64,
+        tallies: &Tallies,
+        watch: &Watch,
+        advance: impl Fn(f64) + Sync,
+        add: impl Fn(u64, &mut Tally) + Sync,
+    ) -> Result<Vec<(u32, f64)>> {
         let spare = || tallies.lock().expect("nothing panics with the lock");
         let piece = |piece: u64| {
             let reused = spare().pop();
@@ -119,7 +142,10 @@ impl Estimator {
         let merge = |mut masses: Vec<(u32, u128)>, more: Vec<_>| {
             masses.extend(more);
             masses.sort_by_key(|mass| mass.0);
-            Ok(masses.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|mass| mass.1).sum())).collect())
+            Ok(masses
+                .chunk_by(|a, b| a.0 == b.0)
+                .map(|same| (same[0].0, same.iter().map(|mass| mass.1).sum()))
+                .collect())
         };
         let masses = (0..pieces).into_par_iter().map(piece).try_reduce_with(merge).expect("there is a piece")?;
         let total = masses.iter().map(|mass| mass.1).sum::<u128>() as f64;

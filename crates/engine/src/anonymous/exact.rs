@@ -36,7 +36,11 @@ struct Prefix {
 impl Enumeration<'_> {
     /// Adds the walks from `start`, which together have mass 1.
     pub fn add_walks(&self, start: u32, tally: &mut Tally) {
-        self.extend(Prefix { steps: 1, state: 0, used: 1, number: 0, probability: 1.0 }, &mut [start; MAX_LENGTH], tally);
+        self.extend(
+            Prefix { steps: 1, state: 0, used: 1, number: 0, probability: 1.0 },
+            &mut [start; MAX_LENGTH],
+            tally,
+        );
     }
 
     /// `visited[state]` is the node of each state in use.
@@ -48,13 +52,19 @@ impl Enumeration<'_> {
             return tally.add(walk.number + repeats, mass_of(walk.probability));
         }
         for (&node, chance) in self.graph.targets()[arcs.clone()].iter().zip(&self.chances[arcs]) {
-            let state = visited[..used as usize].iter().position(|&seen| seen == node).map_or(used, |state| state as u32);
-            let (number, probability) = (walk.number + self.patterns.offset(steps, used, state), walk.probability * chance);
+            let state =
+                visited[..used as usize].iter().position(|&seen| seen == node).map_or(used, |state| state as u32);
+            let (number, probability) =
+                (walk.number + self.patterns.offset(steps, used, state), walk.probability * chance);
             if steps + 1 == length {
                 tally.add(number, mass_of(probability));
             } else if !self.watch.is_cancelled() {
                 visited[state as usize] = node;
-                self.extend(Prefix { steps: steps + 1, state, used: used.max(state + 1), number, probability }, visited, tally);
+                self.extend(
+                    Prefix { steps: steps + 1, state, used: used.max(state + 1), number, probability },
+                    visited,
+                    tally,
+                );
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::random::{Purpose, Random};
 use crate::rounds::{self, Gradients, Task, share};
 use crate::simd::{Pairing, Weights, add_combinations, add_scaled, dot, pair_sums, set_combinations, vectorized};
 use crate::walk::{LANES, Lanes, Walker};
-use crate::{Result, Trained, Watch, knob};
+use crate::{Result, Trained, Watch};
 
 pub const DEFAULT_SAMPLES: u64 = 16_384;
 pub const DEFAULT_WINDOW: usize = 8;
@@ -52,37 +52,58 @@ impl Learning {
 
     pub fn bytes(&self, graphs: &[Edges]) -> u64 {
         let capacity = task_count(graphs.len()) * SEQUENCES * self.sequence_rows();
-        let each = |edges| Walker::bytes(edges, 1.0) + 16 * self.samples.min(self.patterns.count() as u64) + Matrix::bytes(1, self.dim);
-        graphs.iter().map(each).sum::<u64>() + rounds::bytes(2 * self.patterns.count() + graphs.len(), self.dim, capacity)
+        let each = |edges| {
+            Walker::bytes(edges, 1.0) + 16 * self.samples.min(self.patterns.count() as u64) + Matrix::bytes(1, self.dim)
+        };
+        graphs.iter().map(each).sum::<u64>()
+            + rounds::bytes(2 * self.patterns.count() + graphs.len(), self.dim, capacity)
     }
 
     pub fn train(&self, graphs: &[Edges], watch: &Watch) -> Result<Trained> {
         let first_graph = 2 * self.patterns.count();
-        let walkers: Vec<Walker> = graphs.par_iter().map(|edges| Walker::new(edges, 1.0, 1.0, watch)).collect::<Result<_>>()?;
-        let mut table = Matrix::random(first_graph + graphs.len(), self.dim, knob("INIT", 0.1) / (self.dim as f32).sqrt(), self.seed, watch)?;
+        let walkers: Vec<Walker> =
+            graphs.par_iter().map(|edges| Walker::new(edges, 1.0, 1.0, watch)).collect::<Result<_>>()?;
+        let mut table =
+            Matrix::random(first_graph + graphs.len(), self.dim, 0.1 / (self.dim as f32).sqrt(), self.seed, watch)?;
         // What a graph's vector starts with would stay in it as noise.
         (first_graph..table.rows()).for_each(|row| table.row_mut(row).fill(0.0));
 
         let count = task_count(graphs.len());
-        
+
         let sequences = self.samples.div_ceil(TARGETS as u64) * graphs.len() as u64;
         let task = |task: usize| {
             let batches = share(sequences.div_ceil(SEQUENCES as u64), task, count);
             let random = Random::new(self.seed, Purpose::Negatives, task as u64);
-            SequenceTask { learning: self, walkers: &walkers, order: (0..graphs.len() as u32).collect(), lanes: sample::lanes(self.seed, task as u64), random, taken: 0, batches: batches.end - batches.start }
+            SequenceTask {
+                learning: self,
+                walkers: &walkers,
+                order: (0..graphs.len() as u32).collect(),
+                lanes: sample::lanes(self.seed, task as u64),
+                random,
+                taken: 0,
+                batches: batches.end - batches.start,
+            }
         };
         let tasks = (0..count).map(task).filter(|task| task.batches > 0).collect();
         let per_coordinate = 128.0 / self.dim as f32;
-        let optimiser = Optimiser { rate: self.learning_rate * per_coordinate.sqrt(), damping: knob("DAMP", 1.0) * per_coordinate, trainable: None, unit_rows: 0 };
+        let optimiser = Optimiser {
+            rate: self.learning_rate * per_coordinate.sqrt(),
+            damping: per_coordinate,
+            trainable: None,
+            unit_rows: 0,
+        };
         let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
 
         let vectors = if self.graph_vectors {
             table.select(&(first_graph as u32..table.rows() as u32).collect::<Vec<_>>(), watch)?
         } else {
-            let estimator = Estimator { patterns: self.patterns.clone(), exact: None, samples: self.samples, seed: self.seed };
+            let estimator =
+                Estimator { patterns: self.patterns.clone(), exact: None, samples: self.samples, seed: self.seed };
             let distributions = estimator.distributions(graphs, &estimator.plan(graphs, watch)?, watch)?;
             Matrix::build(graphs.len(), self.dim, watch, |graph, vector| {
-                distributions[graph].probabilities.iter().for_each(|&(pattern, probability)| add_scaled(vector, probability as f32, table.row(pattern as usize)));
+                distributions[graph].probabilities.iter().for_each(|&(pattern, probability)| {
+                    add_scaled(vector, probability as f32, table.row(pattern as usize))
+                });
             })?
         };
         Ok(Trained { vectors, loss })
@@ -163,35 +184,71 @@ impl Prediction {
         })
     }
 
-    pub(super) fn gradients(&mut self, learning: &Learning, table: &Matrix, sequences: &[(u32, Vec<u32>); SEQUENCES], out: &mut Gradients) {
+    pub(super) fn gradients(
+        &mut self,
+        learning: &Learning,
+        table: &Matrix,
+        sequences: &[(u32, Vec<u32>); SEQUENCES],
+        out: &mut Gradients,
+    ) {
         const EXAMPLES: usize = SEQUENCES * TARGETS;
-        let (window, sources, width, patterns) = (learning.window, learning.window + TARGETS, table.width(), learning.patterns.count() as u32);
-        out.rows.extend(sequences.iter().flat_map(|(_, walks)| &walks[window..sources]).map(|pattern| patterns + pattern));
-        out.rows.extend(sequences.iter().flat_map(|(graph, walks)| walks[..sources - 1].iter().copied().chain([2 * patterns + graph])));
+        let (window, sources, width, patterns) =
+            (learning.window, learning.window + TARGETS, table.width(), learning.patterns.count() as u32);
+        out.rows
+            .extend(sequences.iter().flat_map(|(_, walks)| &walks[window..sources]).map(|pattern| patterns + pattern));
+        out.rows.extend(
+            sequences
+                .iter()
+                .flat_map(|(graph, walks)| walks[..sources - 1].iter().copied().chain([2 * patterns + graph])),
+        );
         self.rows.gather(table, &out.rows);
         let inputs_of = |sequence: usize| EXAMPLES + sequence * sources..EXAMPLES + (sequence + 1) * sources;
         for (sequence, contexts) in self.contexts.values_mut().chunks_mut(TARGETS * width).enumerate() {
-            set_combinations(Weights::by_output(&self.mixing, TARGETS, sources), self.rows.span(inputs_of(sequence)), contexts, width);
+            set_combinations(
+                Weights::by_output(&self.mixing, TARGETS, sources),
+                self.rows.span(inputs_of(sequence)),
+                contexts,
+                width,
+            );
         }
 
         let negatives = self.rows.every(0, NEGATIVE_STEP, NEGATIVES);
         let (mut scores, mut slopes) = ([[0.0; NEGATIVES]; EXAMPLES], [[0.0; NEGATIVES]; EXAMPLES]);
         pair_sums(Pairing::Product, self.contexts.view(), negatives, scores.as_flattened_mut());
         vectorized!(|_| for example in 0..EXAMPLES {
-            scores[example][example / NEGATIVE_STEP] = if example % NEGATIVE_STEP == 0 { MASKED } else { scores[example][example / NEGATIVE_STEP] };
+            scores[example][example / NEGATIVE_STEP] =
+                if example % NEGATIVE_STEP == 0 { MASKED } else { scores[example][example / NEGATIVE_STEP] };
             let (context, target) = (self.contexts.row(example), self.rows.row(example));
-            let (slope, loss) = Loss::Softmax.slopes(dot(context, target), &scores[example], &mut slopes[example], out.loss.is_some());
+            let (slope, loss) =
+                Loss::Softmax.slopes(dot(context, target), &scores[example], &mut slopes[example], out.loss.is_some());
             out.add_loss(|| (loss.into(), 1.0));
-            for (gradient, other) in [(self.context_gradients.row_mut(example), target), (out.values.row_mut(example), context)] {
+            for (gradient, other) in
+                [(self.context_gradients.row_mut(example), target), (out.values.row_mut(example), context)]
+            {
                 gradient.iter_mut().zip(other).for_each(|(gradient, other)| *gradient = slope * other);
             }
         });
         let slopes = slopes.as_flattened();
-        add_combinations(Weights::by_output(slopes, EXAMPLES, NEGATIVES), negatives, self.context_gradients.values_mut(), width);
-        add_combinations(Weights::by_source(slopes, NEGATIVES, NEGATIVES), self.contexts.view(), out.values.values_mut(), NEGATIVE_STEP * width);
+        add_combinations(
+            Weights::by_output(slopes, EXAMPLES, NEGATIVES),
+            negatives,
+            self.context_gradients.values_mut(),
+            width,
+        );
+        add_combinations(
+            Weights::by_source(slopes, NEGATIVES, NEGATIVES),
+            self.contexts.view(),
+            out.values.values_mut(),
+            NEGATIVE_STEP * width,
+        );
         for sequence in 0..SEQUENCES {
             let gradients = self.context_gradients.span(sequence * TARGETS..(sequence + 1) * TARGETS);
-            set_combinations(Weights::by_source(&self.mixing, sources, sources), gradients, &mut out.values.values_mut()[inputs_of(sequence).start * width..], width);
+            set_combinations(
+                Weights::by_source(&self.mixing, sources, sources),
+                gradients,
+                &mut out.values.values_mut()[inputs_of(sequence).start * width..],
+                width,
+            );
         }
     }
 }

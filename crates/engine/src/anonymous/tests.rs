@@ -11,9 +11,17 @@ use crate::rounds::Gradients;
 use crate::testing::{Rows, adjacency, assert_gradients, cases, plain_dot, random_edges, random_matrix};
 
 fn estimate(edges: &Edges, length: usize, exact: bool, samples: u64) -> BTreeMap<String, f64> {
-    let (estimator, watch, graphs) = (Estimator { patterns: Patterns::new(length), exact: Some(exact), samples, seed: 1 }, &Watch::default(), std::slice::from_ref(edges));
+    let (estimator, watch, graphs) = (
+        Estimator { patterns: Patterns::new(length), exact: Some(exact), samples, seed: 1 },
+        &Watch::default(),
+        std::slice::from_ref(edges),
+    );
     let found = estimator.distributions(graphs, &estimator.plan(graphs, watch).unwrap(), watch).unwrap();
-    found[0].probabilities.iter().map(|&(pattern, probability)| (estimator.patterns.text(pattern), probability)).collect()
+    found[0]
+        .probabilities
+        .iter()
+        .map(|&(pattern, probability)| (estimator.patterns.text(pattern), probability))
+        .collect()
 }
 
 /// Goes through every sequence of nodes.
@@ -31,14 +39,18 @@ fn brute_force(edges: &Edges, length: usize) -> BTreeMap<String, f64> {
             seen.extend(Some(node).filter(|node| !seen.contains(node)));
             (seen.iter().position(|other| *other == node).unwrap() + 1).to_string()
         });
-        *distribution.entry(states.collect::<Vec<_>>().join("-")).or_default() += walk.windows(2).map(chance).product::<f64>() / nodes as f64;
+        *distribution.entry(states.collect::<Vec<_>>().join("-")).or_default() +=
+            walk.windows(2).map(chance).product::<f64>() / nodes as f64;
     }
     distribution.retain(|_, probability| *probability > 0.0);
     distribution
 }
 
 fn l1(a: &BTreeMap<String, f64>, b: &BTreeMap<String, f64>) -> f64 {
-    a.iter().map(|(pattern, p)| (p - b.get(pattern).unwrap_or(&0.0)).abs()).chain(b.iter().filter(|entry| !a.contains_key(entry.0)).map(|entry| *entry.1)).sum()
+    a.iter()
+        .map(|(pattern, p)| (p - b.get(pattern).unwrap_or(&0.0)).abs())
+        .chain(b.iter().filter(|entry| !a.contains_key(entry.0)).map(|entry| *entry.1))
+        .sum()
 }
 
 proptest! {
@@ -71,17 +83,31 @@ fn patterns_are_counted_by_the_bell_numbers() {
 
 #[test]
 fn the_predictions_gradient_matches_finite_differences() {
-    let learning = Learning { patterns: Patterns::new(3), graph_vectors: true, dim: 3, window: 2, samples: 1, learning_rate: 0.1, seed: 0 };
+    let learning = Learning {
+        patterns: Patterns::new(3),
+        graph_vectors: true,
+        dim: 3,
+        window: 2,
+        samples: 1,
+        learning_rate: 0.1,
+        seed: 0,
+    };
     let (table, mut random) = (random_matrix(13, 3, 1), Random::new(1, Purpose::Sample, 0));
-    let sequences: [(u32, Vec<u32>); SEQUENCES] = std::array::from_fn(|at| (at as u32 % 3, (0..TARGETS + 2).map(|_| random.below(5) as u32).collect()));
-    let examples: Vec<(usize, &[u32])> = sequences.iter().flat_map(|(graph, walks)| walks.windows(3).map(|walks| (*graph as usize, walks))).collect();
+    let sequences: [(u32, Vec<u32>); SEQUENCES] =
+        std::array::from_fn(|at| (at as u32 % 3, (0..TARGETS + 2).map(|_| random.below(5) as u32).collect()));
+    let examples: Vec<(usize, &[u32])> =
+        sequences.iter().flat_map(|(graph, walks)| walks.windows(3).map(|walks| (*graph as usize, walks))).collect();
     let mut out = Gradients::new(SEQUENCES * (2 * TARGETS + 2), 3).unwrap();
     Prediction::new(&learning).unwrap().gradients(&learning, &table, &sequences, &mut out);
     assert_gradients(&table, &out, |rows: &Rows| {
         let loss = |(example, &(graph, walks)): (usize, &(usize, &[u32]))| {
-            let context: Vec<f64> = (0..3).map(|at| (rows[walks[0] as usize][at] + rows[walks[1] as usize][at]) / 2.0 + rows[10 + graph][at]).collect();
+            let context: Vec<f64> = (0..3)
+                .map(|at| (rows[walks[0] as usize][at] + rows[walks[1] as usize][at]) / 2.0 + rows[10 + graph][at])
+                .collect();
             let odds = |other: usize| plain_dot(&context, &rows[5 + examples[other].1[2] as usize]).exp();
-            ((0..examples.len()).step_by(NEGATIVE_STEP).filter(|&other| other != example).map(odds).sum::<f64>() / odds(example)).ln_1p()
+            ((0..examples.len()).step_by(NEGATIVE_STEP).filter(|&other| other != example).map(odds).sum::<f64>()
+                / odds(example))
+            .ln_1p()
         };
         examples.iter().enumerate().map(loss).sum()
     });

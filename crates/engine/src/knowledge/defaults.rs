@@ -34,7 +34,7 @@ impl Options {
             (_, Loss::Margin { .. }) => (64, 0.05 * narrowness.sqrt(), 0.0),
             (Method::TransEL1 | Method::RotatE, _) => (64, 0.12 * narrowness, 0.0),
             (Method::TransEL2, _) => (64, 0.12 * narrowness.sqrt(), 0.0),
-            (Method::ComplEx, _) => (256, 0.3 * narrowness.sqrt(), 0.1),
+            (Method::ComplEx, _) => (128, 0.5 * narrowness.sqrt(), 0.08),
         };
         Self { method, loss, dim, epochs, negatives, learning_rate, regularization, seed: 0 }
     }

@@ -23,7 +23,11 @@ pub struct Metrics {
 impl Metrics {
     pub fn of(ranks: &[f64]) -> Option<Self> {
         let mean = |value: &dyn Fn(f64) -> f64| ranks.iter().map(|&rank| value(rank)).sum::<f64>() / ranks.len() as f64;
-        (!ranks.is_empty()).then(|| Self { mrr: mean(&f64::recip), mean_rank: mean(&|rank| rank), hits: [1.0, 3.0, 10.0].map(|k| mean(&|rank| f64::from(rank <= k))) })
+        (!ranks.is_empty()).then(|| Self {
+            mrr: mean(&f64::recip),
+            mean_rank: mean(&|rank| rank),
+            hits: [1.0, 3.0, 10.0].map(|k| mean(&|rank| f64::from(rank <= k))),
+        })
     }
 }
 
@@ -33,7 +37,10 @@ type Ask = (Side, Triple, usize);
 /// Each triple's rank as a tail and as a head, among the entities that are no known answer. `known`
 /// must hold the triples themselves. Ties take the mean of their ranks.
 pub fn ranks(scorer: &Scorer, triples: &[Triple], known: &Facts, watch: &Watch) -> Result<Vec<[f64; 2]>> {
-    let mut asks: Vec<Ask> = Side::BOTH.iter().flat_map(|&side| triples.iter().enumerate().map(move |(at, &triple)| (side, side.orient(triple), at))).collect();
+    let mut asks: Vec<Ask> = Side::BOTH
+        .iter()
+        .flat_map(|&side| triples.iter().enumerate().map(move |(at, &triple)| (side, side.orient(triple), at)))
+        .collect();
     crate::sort::sort_by_key(&mut asks, |&ask| ask, watch)?;
     // Triples that ask the same question share its scores.
     let questions: Vec<&[Ask]> = asks.chunk_by(|a, b| a.0 == b.0 && a.1[..2] == b.1[..2]).collect();
@@ -58,7 +65,9 @@ fn rank_block(scorer: &Scorer, questions: &[&[Ask]], known: &Facts, watch: &Watc
         let (side, [anchor, relation, _], _) = asks[0];
         scorer.query(side, anchor, relation, queries.row_mut(question));
         answers.push(known.answers(side, anchor, relation));
-        tallies.extend(asks.iter().map(|ask| (question, pairing.score(pair_sum(pairing, queries.row(question), entities.row(ask.1[2] as usize))), 0u64)));
+        tallies.extend(asks.iter().map(|ask| {
+            (question, pairing.score(pair_sum(pairing, queries.row(question), entities.row(ask.1[2] as usize))), 0u64)
+        }));
     }
 
     let mut scores = vec![0.0; questions.len() * CHUNK];
@@ -69,13 +78,15 @@ fn rank_block(scorer: &Scorer, questions: &[&[Ask]], known: &Facts, watch: &Watc
         vectorized!(|_| {
             scores.iter_mut().for_each(|score| *score = pairing.score(*score));
             for (answers, scores) in answers.iter_mut().zip(scores.chunks_exact_mut(count)) {
-                let (here, later) = answers.split_at(answers.partition_point(|pair| (pair[1] as usize) < first + count));
+                let (here, later) =
+                    answers.split_at(answers.partition_point(|pair| (pair[1] as usize) < first + count));
                 here.iter().for_each(|pair| scores[pair[1] as usize - first] = f32::NEG_INFINITY);
                 *answers = later;
             }
             for (question, own, rivals) in &mut tallies {
                 let scores = &scores[*question * count..][..count];
-                *rivals += u64::from(scores.iter().map(|score| u32::from(score > own) + u32::from(score >= own)).sum::<u32>());
+                *rivals +=
+                    u64::from(scores.iter().map(|score| u32::from(score > own) + u32::from(score >= own)).sum::<u32>());
             }
         });
     }

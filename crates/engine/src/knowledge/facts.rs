@@ -18,7 +18,11 @@ impl Facts {
     pub fn new(entities: usize, triples: &[Triple], watch: &Watch) -> Result<Self> {
         let index = |side: Side| -> Result<Answers> {
             let mut oriented = side.oriented(triples);
-            sort_by_key(&mut oriented, |&[anchor, relation, answer]| (crate::graph::pack([anchor, relation]), answer), watch)?;
+            sort_by_key(
+                &mut oriented,
+                |&[anchor, relation, answer]| (crate::graph::pack([anchor, relation]), answer),
+                watch,
+            )?;
             oriented.dedup();
             let mut offsets: Vec<u32> = zeroed(entities + 1)?;
             oriented.iter().for_each(|fact| offsets[fact[0] as usize + 1] += 1);

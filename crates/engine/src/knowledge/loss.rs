@@ -46,15 +46,31 @@ impl Loss {
         match self {
             Self::Adversarial { margin, temperature } => {
                 let share = 1.0 / exponentials(scores, best, temperature, slopes).max(1.0);
-                let negatives = || slopes.iter().zip(scores).map(|(weight, score)| share * weight * softplus(margin + score)).sum::<f32>();
+                let negatives = || {
+                    slopes
+                        .iter()
+                        .zip(scores)
+                        .map(|(weight, score)| share * weight * softplus(margin + score))
+                        .sum::<f32>()
+                };
                 let loss = if measured { softplus(-margin - positive) + negatives() } else { 0.0 };
-                slopes.iter_mut().zip(scores).for_each(|(slope, score)| *slope *= share * sigmoid((margin + score).max(-30.0)));
+                slopes
+                    .iter_mut()
+                    .zip(scores)
+                    .for_each(|(slope, score)| *slope *= share * sigmoid((margin + score).max(-30.0)));
                 (-sigmoid((-margin - positive).max(-30.0)), loss)
             }
             Self::Margin { margin } => {
                 let share = 1.0 / scores.iter().filter(|&&score| score > MASKED).count().max(1) as f32;
-                slopes.iter_mut().zip(scores).for_each(|(slope, score)| *slope = share * f32::from(margin + score > positive));
-                let loss = if measured { scores.iter().map(|score| share * (margin + score - positive).max(0.0)).sum() } else { 0.0 };
+                slopes
+                    .iter_mut()
+                    .zip(scores)
+                    .for_each(|(slope, score)| *slope = share * f32::from(margin + score > positive));
+                let loss = if measured {
+                    scores.iter().map(|score| share * (margin + score - positive).max(0.0)).sum()
+                } else {
+                    0.0
+                };
                 (-reduce(slopes, 0.0, |a, b| a + b), loss)
             }
             Self::Softmax => {

@@ -54,7 +54,9 @@ impl Side {
 /// `out += a * b`, with b's imaginary parts times `b_sign` and the product's times `out_sign`.
 #[inline(always)]
 fn add_complex_product(out: &mut [f32], out_sign: f32, a: &[f32], b: &[f32], b_sign: f32) {
-    for ((out, &a), &b) in out.as_chunks_mut::<BLOCK>().0.iter_mut().zip(a.as_chunks::<BLOCK>().0).zip(b.as_chunks::<BLOCK>().0) {
+    for ((out, &a), &b) in
+        out.as_chunks_mut::<BLOCK>().0.iter_mut().zip(a.as_chunks::<BLOCK>().0).zip(b.as_chunks::<BLOCK>().0)
+    {
         for real in 0..HALF {
             let (imaginary, turn) = (real + HALF, b_sign * b[real + HALF]);
             out[real] += a[real] * b[real] - a[imaginary] * turn;
@@ -149,13 +151,23 @@ impl Method {
             query.fill(0.0);
             add_complex_product(query, 1.0, anchor, relation, side.sign());
         } else {
-            query.iter_mut().zip(anchor).zip(relation).for_each(|((query, anchor), relation)| *query = anchor + side.sign() * relation);
+            query
+                .iter_mut()
+                .zip(anchor)
+                .zip(relation)
+                .for_each(|((query, anchor), relation)| *query = anchor + side.sign() * relation);
         }
     }
 
     /// Passes a query's gradient on to its anchor and its relation.
     #[inline(always)]
-    pub(super) fn through_query(self, side: Side, gradient: &[f32], [anchor, relation]: [&[f32]; 2], [anchor_out, relation_out]: [&mut [f32]; 2]) {
+    pub(super) fn through_query(
+        self,
+        side: Side,
+        gradient: &[f32],
+        [anchor, relation]: [&[f32]; 2],
+        [anchor_out, relation_out]: [&mut [f32]; 2],
+    ) {
         if self.is_complex() {
             // For q = a r, these are g r̄ and g ā.
             add_complex_product(anchor_out, 1.0, gradient, relation, -side.sign());

@@ -19,7 +19,10 @@ impl Scorer {
     /// Takes stored vectors, and copies them if the method works in another layout.
     pub fn new(method: Method, entities: Arc<Matrix>, relations: Arc<Matrix>, watch: &Watch) -> Result<Self> {
         let working = |stored: Arc<Matrix>| match method.is_complex() {
-            true => Matrix::build(stored.rows(), method.working_dim(stored.dim()), watch, |row, working| method.to_working(stored.vector(row), working)).map(Arc::new),
+            true => Matrix::build(stored.rows(), method.working_dim(stored.dim()), watch, |row, working| {
+                method.to_working(stored.vector(row), working)
+            })
+            .map(Arc::new),
             false => Ok(stored),
         };
         Ok(Self { method, entities: working(entities)?, relations: working(relations)? })
@@ -36,7 +39,12 @@ impl Scorer {
 
     /// Writes the padded vector whose pairing with each entity scores it as the answer.
     pub fn query(&self, side: Side, anchor: u32, relation: u32, query: &mut [f32]) {
-        vectorized!(|_| self.method.query(side, self.entities.row(anchor as usize), self.relations.row(relation as usize), query));
+        vectorized!(|_| self.method.query(
+            side,
+            self.entities.row(anchor as usize),
+            self.relations.row(relation as usize),
+            query
+        ));
     }
 
     pub fn score(&self, [head, relation, tail]: Triple) -> f32 {

@@ -8,7 +8,7 @@ use crate::matrix::Matrix;
 use crate::random::{Purpose, Random};
 use crate::rounds::{self, Gradients, Task};
 use crate::simd::normalize;
-use crate::{Base, Result, Trained, Watch, knob};
+use crate::{Base, Result, Trained, Watch};
 
 /// The share of the learning rate with which a base's vectors go on training. A first step at the
 /// full rate is longer than a vector.
@@ -38,19 +38,19 @@ impl Options {
     /// The most memory that training takes, the triples included.
     pub fn bytes(&self, Shape { entities, relations, triples }: Shape) -> u64 {
         let ((tasks, batch), negatives) = (round_shape(triples), self.negatives.min(entities));
-        let vectors = rounds::bytes(entities + relations, self.dim, tasks * (3 * batch + negatives)) + Matrix::bytes(entities + relations, self.dim);
+        let vectors = rounds::bytes(entities + relations, self.dim, tasks * (3 * batch + negatives))
+            + Matrix::bytes(entities + relations, self.dim);
         vectors + Facts::bytes(entities, triples) + 24 * triples as u64 + 8 * entities as u64
     }
 
     /// How far from zero a coordinate starts.
     fn radius(&self) -> f32 {
         let dim = self.dim as f32;
-        knob("INIT", 1.0)
-            * match (self.loss, self.method) {
-                (Loss::Adversarial { margin, .. }, Method::TransEL2) => (margin + 2.0) / dim.sqrt(),
-                (Loss::Adversarial { margin, .. }, _) => (margin + 2.0) / dim,
-                _ => 1.0 / dim.sqrt(),
-            }
+        match (self.loss, self.method) {
+            (Loss::Adversarial { margin, .. }, Method::TransEL2) => (margin + 2.0) / dim.sqrt(),
+            (Loss::Adversarial { margin, .. }, _) => (margin + 2.0) / dim,
+            _ => 1.0 / dim.sqrt(),
+        }
     }
 }
 
@@ -61,7 +61,13 @@ fn round_shape(triples: usize) -> (usize, usize) {
 }
 
 /// Returns the entities' vectors and the relations', with `base` in that order too.
-pub fn train(shape: Shape, triples: &[Triple], options: &Options, base: Option<[Base; 2]>, watch: &Watch) -> Result<(Trained, Matrix)> {
+pub fn train(
+    shape: Shape,
+    triples: &[Triple],
+    options: &Options,
+    base: Option<[Base; 2]>,
+    watch: &Watch,
+) -> Result<(Trained, Matrix)> {
     let (Shape { entities, relations, .. }, method) = (shape, options.method);
     let mut random = Random::new(options.seed, Purpose::Order, 0);
     let entity_at = random.permutation(entities);
@@ -69,7 +75,9 @@ pub fn train(shape: Shape, triples: &[Triple], options: &Options, base: Option<[
     entity_at.iter().zip(0..).for_each(|(&entity, place)| place_of[entity as usize] = place);
     let inherited = |row: usize| {
         let [of_entities, of_relations] = base.as_ref()?;
-        entity_at.get(row).map_or_else(|| of_relations.vector(row - entities), |&entity| of_entities.vector(entity as usize))
+        entity_at
+            .get(row)
+            .map_or_else(|| of_relations.vector(row - entities), |&entity| of_entities.vector(entity as usize))
     };
 
     let radius = options.radius();
@@ -81,29 +89,62 @@ pub fn train(shape: Shape, triples: &[Triple], options: &Options, base: Option<[
     })?;
     (0..unit_rows).filter(|&row| inherited(row).is_none()).for_each(|row| normalize(table.row_mut(row)));
 
-    let mut shuffled: Vec<Triple> = triples.iter().map(|&[head, relation, tail]| [place_of[head as usize], relation, place_of[tail as usize]]).collect();
+    let mut shuffled: Vec<Triple> = triples
+        .iter()
+        .map(|&[head, relation, tail]| [place_of[head as usize], relation, place_of[tail as usize]])
+        .collect();
     let facts = Facts::new(entities, &shuffled, watch)?;
     let is_frozen = base.as_ref().is_some_and(|base| base[0].frozen);
-    let trainable: Option<Vec<bool>> = is_frozen.then(|| (0..table.rows()).map(|row| inherited(row).is_none()).collect());
+    let trainable: Option<Vec<bool>> =
+        is_frozen.then(|| (0..table.rows()).map(|row| inherited(row).is_none()).collect());
     if let Some(trainable) = &trainable {
-        shuffled.retain(|&[head, relation, tail]| trainable[head as usize] || trainable[entities + relation as usize] || trainable[tail as usize]);
+        shuffled.retain(|&[head, relation, tail]| {
+            trainable[head as usize] || trainable[entities + relation as usize] || trainable[tail as usize]
+        });
     }
     random.shuffle(&mut shuffled);
 
     let negatives = options.negatives.min(entities);
-    let objective = &Objective { method, loss: options.loss, regularization: options.regularization, negligible: 0.1, entities, negatives, facts: &facts };
+    let objective = &Objective {
+        method,
+        loss: options.loss,
+        regularization: options.regularization,
+        negligible: 0.1,
+        entities,
+        negatives,
+        facts: &facts,
+    };
     let (count, batch) = round_shape(shuffled.len());
     let share = shuffled.len().div_ceil(count).max(1);
-    let task = |(triples, task)| TripleTask { objective, options, triples, batch, random: Random::new(options.seed, Purpose::Negatives, task), taken: 0 };
+    let task = |(triples, task)| TripleTask {
+        objective,
+        options,
+        triples,
+        batch,
+        random: Random::new(options.seed, Purpose::Negatives, task),
+        taken: 0,
+    };
     let tasks: Vec<_> = shuffled.chunks_mut(share).zip(0..).map(task).collect();
-    let optimiser = Optimiser { rate: options.learning_rate * if base.is_some() && !is_frozen { WARM_RATE } else { 1.0 }, damping: 1e-6, trainable: trainable.as_deref(), unit_rows };
+    let optimiser = Optimiser {
+        rate: options.learning_rate * if base.is_some() && !is_frozen { WARM_RATE } else { 1.0 },
+        damping: 1e-6,
+        trainable: trainable.as_deref(),
+        unit_rows,
+    };
     let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
 
-    for row in (entities..table.rows()).filter(|&row| method == Method::RotatE && !(is_frozen && inherited(row).is_some())) {
+    for row in
+        (entities..table.rows()).filter(|&row| method == Method::RotatE && !(is_frozen && inherited(row).is_some()))
+    {
         to_rotations(table.row_mut(row));
     }
-    let stored = |rows: usize, place: &(dyn Fn(usize) -> usize + Sync)| Matrix::build(rows, options.dim, watch, |row, stored| method.to_stored(table.row(place(row)), stored));
-    Ok((Trained { vectors: stored(entities, &|entity| place_of[entity] as usize)?, loss }, stored(relations, &|relation| entities + relation)?))
+    let stored = |rows: usize, place: &(dyn Fn(usize) -> usize + Sync)| {
+        Matrix::build(rows, options.dim, watch, |row, stored| method.to_stored(table.row(place(row)), stored))
+    };
+    Ok((
+        Trained { vectors: stored(entities, &|entity| place_of[entity] as usize)?, loss },
+        stored(relations, &|relation| entities + relation)?,
+    ))
 }
 
 struct TripleTask<'a> {

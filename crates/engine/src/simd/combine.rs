@@ -49,7 +49,14 @@ fn combine<S: Simd, const ADD: bool>(simd: S, weights: Weights, sources: View, o
 }
 
 #[inline(always)]
-fn strips<S: Simd, const ADD: bool, const BLOCKS: usize, const STRIP: usize>(simd: S, weights: Weights, sources: View, out: &mut [f32], out_step: usize) {
+#[expect(clippy::needless_range_loop, reason = "constant ranges unroll, which keeps the sums in registers")]
+fn strips<S: Simd, const ADD: bool, const BLOCKS: usize, const STRIP: usize>(
+    simd: S,
+    weights: Weights,
+    sources: View,
+    out: &mut [f32],
+    out_step: usize,
+) {
     let Weights { values, outputs, output_step, source_step } = weights;
     if outputs == 0 {
         return;
@@ -59,14 +66,19 @@ fn strips<S: Simd, const ADD: bool, const BLOCKS: usize, const STRIP: usize>(sim
     assert!((outputs - 1) * out_step + width <= out.len());
     for top in (0..outputs).step_by(OUTPUTS) {
         // A partial tile repeats the last output, and so writes the same values to it again.
-        let rows = [0, 1, 2, 3].map(#[inline(always)] |m| (top + m).min(outputs - 1));
+        let rows = [0, 1, 2, 3].map(
+            #[inline(always)]
+            |m| (top + m).min(outputs - 1),
+        );
         for offset in (0..width / STRIP).map(|strip| strip * STRIP) {
             let mut sums = [[f32x16::splat(simd, 0.0); BLOCKS]; OUTPUTS];
             let place = |m: usize, block: usize| rows[m] * out_step + offset + block * BLOCK;
             for m in 0..if ADD { OUTPUTS } else { 0 } {
                 for block in 0..BLOCKS {
                     // SAFETY: the second assertion above covers the whole of every output row.
-                    sums[m][block] = f32x16::from_slice(simd, unsafe { out.get_unchecked(place(m, block)..place(m, block) + BLOCK) });
+                    sums[m][block] = f32x16::from_slice(simd, unsafe {
+                        out.get_unchecked(place(m, block)..place(m, block) + BLOCK)
+                    });
                 }
             }
             for (source, strip) in sources.columns::<STRIP>(offset).enumerate() {
@@ -82,7 +94,8 @@ fn strips<S: Simd, const ADD: bool, const BLOCKS: usize, const STRIP: usize>(sim
             for m in 0..OUTPUTS {
                 for block in 0..BLOCKS {
                     // SAFETY: as for the load.
-                    sums[m][block].store_slice(unsafe { out.get_unchecked_mut(place(m, block)..place(m, block) + BLOCK) });
+                    sums[m][block]
+                        .store_slice(unsafe { out.get_unchecked_mut(place(m, block)..place(m, block) + BLOCK) });
                 }
             }
         }

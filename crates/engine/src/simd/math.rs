@@ -11,7 +11,11 @@ pub fn exp(x: f32) -> f32 {
     let x = x.clamp(-60.0, 60.0);
     let shifted = x * LOG2_E + ROUND;
     let rest = x - (shifted - ROUND) * LN_2;
-    let taylor = 1.0 + rest * (1.0 + rest * (0.5 + rest * (1.0 / 6.0 + rest * (1.0 / 24.0 + rest * (1.0 / 120.0 + rest * (1.0 / 720.0))))));
+    let taylor = 1.0
+        + rest
+            * (1.0
+                + rest
+                    * (0.5 + rest * (1.0 / 6.0 + rest * (1.0 / 24.0 + rest * (1.0 / 120.0 + rest * (1.0 / 720.0))))));
     taylor * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
@@ -27,6 +31,7 @@ pub fn softplus(x: f32) -> f32 {
     let small = exp(-x.abs());
     let ratio = small / (2.0 + small);
     let square = (ratio * ratio).max(1e-12);
-    let series = 1.0 + square * (1.0 / 3.0 + square * (0.2 + square * (1.0 / 7.0 + square * (1.0 / 9.0 + square * (1.0 / 11.0)))));
+    let series = 1.0
+        + square * (1.0 / 3.0 + square * (0.2 + square * (1.0 / 7.0 + square * (1.0 / 9.0 + square * (1.0 / 11.0)))));
     x.max(0.0) + 2.0 * ratio * series
 }

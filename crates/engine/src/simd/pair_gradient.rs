@@ -7,7 +7,13 @@ use crate::matrix::BLOCK;
 
 /// Adds `slope` times the gradient of the two rows' sum to `left_out` and `right_out`.
 #[inline(always)]
-pub fn add_pair_gradient<S: Simd>(simd: S, pairing: Pairing, slope: f32, [left, right]: [&[f32]; 2], [left_out, right_out]: [&mut [f32]; 2]) {
+pub fn add_pair_gradient<S: Simd>(
+    simd: S,
+    pairing: Pairing,
+    slope: f32,
+    [left, right]: [&[f32]; 2],
+    [left_out, right_out]: [&mut [f32]; 2],
+) {
     let inputs = left.as_chunks::<BLOCK>().0.iter().zip(right.as_chunks::<BLOCK>().0);
     let outputs = left_out.as_chunks_mut::<BLOCK>().0.iter_mut().zip(right_out.as_chunks_mut::<BLOCK>().0);
     for ((left, right), (left_out, right_out)) in inputs.zip(outputs) {
@@ -20,7 +26,9 @@ pub fn add_pair_gradient<S: Simd>(simd: S, pairing: Pairing, slope: f32, [left, 
                 continue;
             }
             // The sign of a zero difference is zero, which also keeps the padding at zero.
-            Pairing::AbsoluteDifference => x.simd_eq(y).select(f32x16::splat(simd, 0.0), f32x16::from_bits(((x - y).to_bits() & (1 << 31)) ^ slope.to_bits())),
+            Pairing::AbsoluteDifference => x
+                .simd_eq(y)
+                .select(f32x16::splat(simd, 0.0), f32x16::from_bits(((x - y).to_bits() & (1 << 31)) ^ slope.to_bits())),
             Pairing::SquaredDifference => (x - y) * (2.0 * slope),
             Pairing::Modulus => {
                 let (real, imaginary) = (x - y).split();

@@ -57,10 +57,21 @@ pub(crate) use for_pairing;
 
 /// The lanes of the sums of `M` rows against `N` rows, with `M * N <= 8`.
 #[inline(always)]
-fn tile<S: Simd, const M: usize, const N: usize>(simd: S, pairing: Pairing, left: [&[f32]; M], right: [&[f32]; N]) -> [f32x8<S>; LANES] {
+fn tile<S: Simd, const M: usize, const N: usize>(
+    simd: S,
+    pairing: Pairing,
+    left: [&[f32]; M],
+    right: [&[f32]; N],
+) -> [f32x8<S>; LANES] {
     let blocks = left[0].len() / BLOCK;
-    let left = left.map(#[inline(always)] |row| &row.as_chunks::<BLOCK>().0[..blocks]);
-    let right = right.map(#[inline(always)] |row| &row.as_chunks::<BLOCK>().0[..blocks]);
+    let left = left.map(
+        #[inline(always)]
+        |row| &row.as_chunks::<BLOCK>().0[..blocks],
+    );
+    let right = right.map(
+        #[inline(always)]
+        |row| &row.as_chunks::<BLOCK>().0[..blocks],
+    );
     // Adding by a multiply-add with 1 gives the same bits, and shares the work among more of the
     // CPU's units. The compiler would undo that if it knew the 1.
     let one = f32x8::splat(simd, if pairing == Pairing::AbsoluteDifference { std::hint::black_box(1.0) } else { 1.0 });
@@ -94,7 +105,15 @@ fn tile<S: Simd, const M: usize, const N: usize>(simd: S, pairing: Pairing, left
 #[inline(always)]
 fn fold<S: Simd>(simd: S, a: f32x8<S>, b: f32x8<S>, first: [usize; LANES], distance: usize) -> f32x8<S> {
     let both = simd.combine_f32x8(a, b);
-    f32x8::from_fn(simd, #[inline(always)] |i| both[first[i]]) + f32x8::from_fn(simd, #[inline(always)] |i| both[first[i] + distance])
+    f32x8::from_fn(
+        simd,
+        #[inline(always)]
+        |i| both[first[i]],
+    ) + f32x8::from_fn(
+        simd,
+        #[inline(always)]
+        |i| both[first[i] + distance],
+    )
 }
 
 /// The total of each of eight vectors, all by the tree of [`total`].
@@ -123,11 +142,19 @@ fn rows_from<const N: usize>(view: View<'_>, first: usize) -> [&[f32]; N] {
 }
 
 #[inline(always)]
-fn all_tiles<S: Simd, const M: usize, const N: usize>(simd: S, pairing: Pairing, left: View, right: View, out: &mut [f32]) {
+fn all_tiles<S: Simd, const M: usize, const N: usize>(
+    simd: S,
+    pairing: Pairing,
+    left: View,
+    right: View,
+    out: &mut [f32],
+) {
     let columns = right.rows();
     // A band of the right rows stays in the first-level cache while every left row passes it.
     let band = if M == 1 { columns.max(1) } else { (4096 / right.width()).max(1).next_multiple_of(N) };
-    for (start, top) in (0..columns).step_by(band).flat_map(|start| (0..left.rows()).step_by(M).map(move |top| (start, top))) {
+    for (start, top) in
+        (0..columns).step_by(band).flat_map(|start| (0..left.rows()).step_by(M).map(move |top| (start, top)))
+    {
         let left_rows = rows_from::<M>(left, top);
         for first in (start..columns.min(start + band)).step_by(N) {
             let sums = totals(simd, tile::<S, M, N>(simd, pairing, left_rows, rows_from(right, first)));

@@ -13,7 +13,9 @@ fn scalar_sum(pairing: Pairing, a: &[f32], b: &[f32]) -> f32 {
             Pairing::Product => a[at].mul_add(b[at], *lane),
             Pairing::AbsoluteDifference => *lane + difference.abs(),
             Pairing::SquaredDifference => difference.mul_add(difference, *lane),
-            Pairing::Modulus => *lane + difference.mul_add(difference, (a[at + 8] - b[at + 8]) * (a[at + 8] - b[at + 8])).sqrt(),
+            Pairing::Modulus => {
+                *lane + difference.mul_add(difference, (a[at + 8] - b[at + 8]) * (a[at + 8] - b[at + 8])).sqrt()
+            }
         };
     }
     ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) + ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7]))

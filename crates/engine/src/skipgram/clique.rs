@@ -32,9 +32,18 @@ const MARGIN: usize = 4;
 
 impl Clique {
     pub fn new(size: usize, force: Force, shift: f32) -> Self {
-        let corners: Vec<_> = (0..size).step_by(4).flat_map(|i| (i + 1..size).step_by(2).map(move |j| (i, j))).collect();
+        let corners: Vec<_> =
+            (0..size).step_by(4).flat_map(|i| (i + 1..size).step_by(2).map(move |j| (i, j))).collect();
         let dots = vec![[0.0; 8]; corners.len()];
-        Self { size, sign: force as i32 as f32, shift, corners, tile_slopes: dots.clone(), dots, slopes: vec![0.0; (size + MARGIN).pow(2)] }
+        Self {
+            size,
+            sign: force as i32 as f32,
+            shift,
+            corners,
+            tile_slopes: dots.clone(),
+            dots,
+            slopes: vec![0.0; (size + MARGIN).pow(2)],
+        }
     }
 
     /// Computes G for `rows`, each pair counting `weight` times. `decay` is the diagonal of G, which
@@ -76,7 +85,9 @@ impl Clique {
     /// The unweighted loss of those measured pairs i < j that `counts` accepts.
     pub fn loss(&self, counts: impl Fn(usize, usize) -> bool) -> f64 {
         let tiles = self.corners.iter().zip(&self.dots);
-        let pairs = tiles.flat_map(|(&(i, j), dots)| dots.iter().enumerate().map(move |(slot, dot)| (i + slot % 4, j + slot / 4, dot)));
+        let pairs = tiles.flat_map(|(&(i, j), dots)| {
+            dots.iter().enumerate().map(move |(slot, dot)| (i + slot % 4, j + slot / 4, dot))
+        });
         let counted = pairs.filter(|&(i, j, _)| i < j && j < self.size && counts(i, j));
         counted.map(|(_, _, dot)| f64::from(softplus(self.sign * (dot - self.shift)))).sum()
     }

@@ -59,7 +59,9 @@ impl<'a> Corpus<'a> {
             }
             let track = self.tracks.iter_mut().min_by_key(|track| track.len()).expect("there are tracks");
             let walk = track.last().map_or(0, |token| token.walk + 1) % (1 << 31);
-            track.extend(nodes[..nodes.partition_point(|&node| node != NO_NODE)].iter().map(|&node| Token { node, walk }));
+            track.extend(
+                nodes[..nodes.partition_point(|&node| node != NO_NODE)].iter().map(|&node| Token { node, walk }),
+            );
         }
     }
 

@@ -44,7 +44,11 @@ pub fn train(edges: &Edges, options: &Options, base: Base, watch: &Watch) -> Res
 /// The nodes' weighted degrees.
 fn running_strengths(graph: &Graph) -> RunningTotal {
     let largest = graph.weights().map_or(1.0, |weights| weights.iter().copied().fold(0.0, f64::max));
-    let strength = |node| graph.weights().map_or(graph.degree(node) as f64, |weights| weights[graph.arcs_of(node)].iter().map(|weight| weight / largest).sum());
+    let strength = |node| {
+        graph.weights().map_or(graph.degree(node) as f64, |weights| {
+            weights[graph.arcs_of(node)].iter().map(|weight| weight / largest).sum()
+        })
+    };
     RunningTotal::new((0..graph.nodes() as u32).map(strength))
 }
 
@@ -85,7 +89,12 @@ impl Task for FoldIn<'_> {
         let mut slopes = vec![0.0; (count * NEGATIVES).max(run)];
         let weight = self.options.negatives as f32 / NEGATIVES as f32;
         pair_sums(Pairing::Product, centres, negatives, &mut slopes);
-        out.add_loss(|| (slopes[..count * NEGATIVES].iter().map(|dot| f64::from(weight * softplus(dot - shift))).sum(), count as f64));
+        out.add_loss(|| {
+            (
+                slopes[..count * NEGATIVES].iter().map(|dot| f64::from(weight * softplus(dot - shift))).sum(),
+                count as f64,
+            )
+        });
         vectorized!(|_| slopes.iter_mut().for_each(|dot| *dot = weight * sigmoid(*dot - shift)));
         set_combinations(Weights::by_output(&slopes, count, NEGATIVES), negatives, out.values.values_mut(), width);
 
@@ -94,7 +103,9 @@ impl Task for FoldIn<'_> {
         for walk in 0..count {
             let (contexts, slopes) = (rows.span(walk * run + 1..(walk + 1) * run), &mut slopes[..run - 1]);
             pair_sums(Pairing::Product, rows.span(walk * run..walk * run + 1), contexts, slopes);
-            out.add_loss(|| (slopes.iter().enumerate().map(|(at, dot)| f64::from(closeness(at) * softplus(shift - dot))).sum(), 0.0));
+            out.add_loss(|| {
+                (slopes.iter().enumerate().map(|(at, dot)| f64::from(closeness(at) * softplus(shift - dot))).sum(), 0.0)
+            });
             slopes.iter_mut().enumerate().for_each(|(at, dot)| *dot = -closeness(at) * sigmoid(shift - *dot));
             add_combinations(Weights::by_output(slopes, 1, run), contexts, out.values.row_mut(walk), width);
             add_scaled(out.values.row_mut(walk), DECAY, rows.row(walk * run));

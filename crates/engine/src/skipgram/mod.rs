@@ -54,14 +54,22 @@ impl Options {
     /// The rate is a coordinate's step at dim 128. At any other dim a step has the same length.
     fn optimiser(&self) -> Optimiser<'static> {
         let per_coordinate = 128.0 / self.dim as f32;
-        Optimiser { rate: self.learning_rate * per_coordinate.sqrt(), damping: 0.3 * per_coordinate, trainable: None, unit_rows: 0 }
+        Optimiser {
+            rate: self.learning_rate * per_coordinate.sqrt(),
+            damping: 0.3 * per_coordinate,
+            trainable: None,
+            unit_rows: 0,
+        }
     }
 
     /// The most memory that training takes, beyond the edges.
     pub fn bytes(&self, edges: &Edges) -> u64 {
         let tasks = task_count(edges.nodes);
         let tracks = (tasks * TRACKS * self.walk.length * 32) as u64;
-        Walker::bytes(edges, self.walk.q) + 4 * edges.nodes as u64 + tracks + rounds::bytes(edges.nodes, self.dim, tasks * TRACKS * self.run())
+        Walker::bytes(edges, self.walk.q)
+            + 4 * edges.nodes as u64
+            + tracks
+            + rounds::bytes(edges.nodes, self.dim, tasks * TRACKS * self.run())
     }
 }
 
@@ -82,7 +90,7 @@ pub fn train(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch
     let tasks = (0..count).map(|task| TileTask::new(Corpus::new(&walker, &plan, task, count), options)).collect();
     let mut optimiser = options.optimiser();
     if base.is_some() {
-        optimiser.rate *= crate::knob("WARM", WARM_RATE);
+        optimiser.rate *= WARM_RATE;
     }
     let loss = rounds::train(&mut vectors, tasks, optimiser, watch)?;
     Ok(Trained { vectors, loss })
@@ -95,7 +103,10 @@ fn first_vectors(graph: &Graph, options: &Options, base: Option<Base>, watch: &W
             return vector.copy_from_slice(old);
         }
         Random::new(options.walk.seed, Purpose::Init, node as u64).fill(vector, 0.5 / (options.dim as f32).sqrt());
-        let known: Vec<&[f32]> = base.iter().flat_map(|base| graph.neighbours(node as u32).iter().filter_map(|&other| base.vector(other as usize))).collect();
+        let known: Vec<&[f32]> = base
+            .iter()
+            .flat_map(|base| graph.neighbours(node as u32).iter().filter_map(|&other| base.vector(other as usize)))
+            .collect();
         if !known.is_empty() {
             vector.fill(0.0);
             known.iter().for_each(|old| add_scaled(vector, 1.0 / known.len() as f32, old));

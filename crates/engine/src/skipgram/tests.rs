@@ -5,7 +5,14 @@ use crate::rounds::Gradients;
 use crate::testing::{Rows, assert_gradients, plain_dot, plain_softplus, random_edges, random_matrix, rows_of};
 
 fn options(dim: usize, window: usize) -> Options {
-    Options { walk: WalkOptions { walks: 10, length: 40, p: 1.0, q: 1.0, seed: 0 }, dim, window, negatives: 5, epochs: 1, learning_rate: DEFAULT_LEARNING_RATE as f32 }
+    Options {
+        walk: WalkOptions { walks: 10, length: 40, p: 1.0, q: 1.0, seed: 0 },
+        dim,
+        window,
+        negatives: 5,
+        epochs: 1,
+        learning_rate: DEFAULT_LEARNING_RATE as f32,
+    }
 }
 
 #[test]
@@ -13,17 +20,25 @@ fn a_tiles_gradient_matches_finite_differences() {
     for (dim, window) in [(5, 1), (20, 4), (16, 10)] {
         let (options, table, run) = (options(dim, window), random_matrix(12, dim, 1), window + 1);
         let mut random = Random::new(2, Purpose::Sample, 0);
-        let mut tokens: Vec<Token> = (0..TRACKS * run).map(|at| Token { node: random.below(12) as u32, walk: at as u32 / 7 }).collect();
+        let mut tokens: Vec<Token> =
+            (0..TRACKS * run).map(|at| Token { node: random.below(12) as u32, walk: at as u32 / 7 }).collect();
         tokens[(TRACKS - 2) * run + 1..].fill(GAP);
         let real: Vec<usize> = (0..=(TRACKS - 2) * run).collect();
-        let pairs = |related: &dyn Fn(usize, usize) -> bool| real.iter().flat_map(|&a| (0..a).map(move |b| (a, b))).filter(|&(a, b)| related(a, b)).collect::<Vec<_>>();
-        let (positives, negatives) = (pairs(&|a, b| a / run == b / run && tokens[a].walk == tokens[b].walk), pairs(&|a, b| a % run == b % run));
+        let pairs = |related: &dyn Fn(usize, usize) -> bool| {
+            real.iter().flat_map(|&a| (0..a).map(move |b| (a, b))).filter(|&(a, b)| related(a, b)).collect::<Vec<_>>()
+        };
+        let (positives, negatives) =
+            (pairs(&|a, b| a / run == b / run && tokens[a].walk == tokens[b].walk), pairs(&|a, b| a % run == b % run));
         let sgns = |rows: &Rows| {
-            let logit = |&(a, b): &(usize, usize)| plain_dot(&rows[tokens[a].node as usize], &rows[tokens[b].node as usize]) - f64::from(options.shift());
+            let logit = |&(a, b): &(usize, usize)| {
+                plain_dot(&rows[tokens[a].node as usize], &rows[tokens[b].node as usize]) - f64::from(options.shift())
+            };
             let push = negatives.iter().map(|pair| plain_softplus(logit(pair))).sum::<f64>() / negatives.len() as f64;
             positives.iter().map(|pair| plain_softplus(-logit(pair)) + 5.0 * push).sum::<f64>()
         };
-        let squares = |rows: &Rows| real.iter().map(|&at| &rows[tokens[at].node as usize]).map(|row| plain_dot(row, row)).sum::<f64>();
+        let squares = |rows: &Rows| {
+            real.iter().map(|&at| &rows[tokens[at].node as usize]).map(|row| plain_dot(row, row)).sum::<f64>()
+        };
 
         let mut out = Gradients::new(tokens.len(), dim).unwrap();
         out.loss = Some((0.0, 0.0));
@@ -39,7 +54,12 @@ fn the_bits_do_not_depend_on_the_threads() {
     let edges = random_edges(9000, 20_000, true, true, 4);
     let options = Options { walk: WalkOptions { walks: 1, p: 0.5, q: 2.0, ..options(9, 5).walk }, ..options(9, 5) };
     let on = |threads| {
-        let trained = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| train(&edges, &options, None, &Watch::default())).unwrap();
+        let trained = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
+            .install(|| train(&edges, &options, None, &Watch::default()))
+            .unwrap();
         (trained.vectors.values().to_vec(), trained.loss)
     };
     let one = on(1);

@@ -5,15 +5,15 @@
 //! across the runs, at one position, are the negatives: they come from unrelated walks, so they are
 //! drawn as walks visit nodes, by degree, and their rows are in the cache already.
 
-use super::{DECAY, Options};
 use super::clique::{Clique, Force};
 use super::corpus::{Corpus, GAP, TRACKS, Token};
+use super::{DECAY, Options};
+use crate::Result;
 use crate::graph::NO_NODE;
 use crate::matrix::Matrix;
 use crate::memory::prefetch;
 use crate::rounds::{Gradients, Task};
 use crate::simd::{add_combinations, set_combinations};
-use crate::Result;
 
 pub struct Tile {
     run: usize,
@@ -67,11 +67,14 @@ impl Tile {
                 first += walk.len();
             }
             set_combinations(self.pull.slopes(), rows, &mut out.values.values_mut()[track * run * width..], width);
-            out.add_loss(|| (self.pull.loss(|i, j| members[i].walk == members[j].walk && members[j].node != NO_NODE), 0.0));
+            out.add_loss(|| {
+                (self.pull.loss(|i, j| members[i].walk == members[j].walk && members[j].node != NO_NODE), 0.0)
+            });
         }
 
         let present = |track: usize, step: usize| tokens[track * run + step].node != NO_NODE;
-        let negatives: usize = (0..run).map(|step| pairs_among((0..TRACKS).filter(|&track| present(track, step)).count())).sum();
+        let negatives: usize =
+            (0..run).map(|step| pairs_among((0..TRACKS).filter(|&track| present(track, step)).count())).sum();
         // The pairs at hand stand for `negatives` draws for each positive pair.
         let weight = self.negatives * positives as f32 / negatives.max(1) as f32;
         for step in 0..run {

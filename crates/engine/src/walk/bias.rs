@@ -74,8 +74,12 @@ impl Bias {
             for at in 0..std::mem::take(&mut count) {
                 let lane = pending[at];
                 let (from, proposal) = (previous[lane], lanes.node[lane]);
-                let is_common = self.neighbour_sets.as_ref().is_some_and(|sets| sets.contains(graph, from, proposal, buckets[lane]));
-                let bias = [self.onward, self.common, self.back, self.back][usize::from(is_common) + 2 * usize::from(proposal == from)];
+                let is_common = self
+                    .neighbour_sets
+                    .as_ref()
+                    .is_some_and(|sets| sets.contains(graph, from, proposal, buckets[lane]));
+                let bias = [self.onward, self.common, self.back, self.back]
+                    [usize::from(is_common) + 2 * usize::from(proposal == from)];
                 let dart = lanes.random[lane].unit() * (1.0 + excess[lane]);
                 lanes.node[lane] = select_unpredictable(dart >= 1.0, from, proposal);
                 let mut rejected = (dart >= bias) & (dart < 1.0);

@@ -15,7 +15,11 @@ fn deviation(edges: &Edges, [p, q]: [f64; 2]) -> f64 {
     for walk in plan.sample(&walker, 0..plan.count()).chunks(8) {
         for step in (1..8).take_while(|&step| walk[step - 1] != NO_NODE) {
             let current = walk[step - 1] as usize;
-            assert_eq!(walk[step] == NO_NODE, weights[current].iter().all(|&weight| weight == 0.0), "a walk ends just at a dead end");
+            assert_eq!(
+                walk[step] == NO_NODE,
+                weights[current].iter().all(|&weight| weight == 0.0),
+                "a walk ends just at a dead end"
+            );
             if walk[step] != NO_NODE {
                 let state = (step.checked_sub(2).map(|before| walk[before] as usize), current);
                 counts.entry(state).or_insert_with(|| vec![0.0; edges.nodes])[walk[step] as usize] += 1.0;
@@ -24,11 +28,22 @@ fn deviation(edges: &Edges, [p, q]: [f64; 2]) -> f64 {
     }
     let (mut statistic, mut freedom) = (0.0, 0.0);
     for ((previous, current), seen) in counts {
-        let bias = |next: usize| previous.map_or(1.0, |previous| if next == previous { 1.0 / p } else if weights[previous][next] > 0.0 { 1.0 } else { 1.0 / q });
+        let bias = |next: usize| {
+            previous.map_or(1.0, |previous| {
+                if next == previous {
+                    1.0 / p
+                } else if weights[previous][next] > 0.0 {
+                    1.0
+                } else {
+                    1.0 / q
+                }
+            })
+        };
         let odds: Vec<f64> = (0..edges.nodes).map(|next| weights[current][next] * bias(next)).collect();
         let scale = seen.iter().sum::<f64>() / odds.iter().sum::<f64>();
         assert!(seen.iter().zip(&odds).all(|(&seen, &odds)| odds > 0.0 || seen == 0.0), "no step is invented");
-        let cells: Vec<_> = seen.iter().zip(&odds).map(|(seen, odds)| (seen, odds * scale)).filter(|cell| cell.1 >= 5.0).collect();
+        let cells: Vec<_> =
+            seen.iter().zip(&odds).map(|(seen, odds)| (seen, odds * scale)).filter(|cell| cell.1 >= 5.0).collect();
         statistic += cells.iter().map(|(seen, expected)| (*seen - expected).powi(2) / expected).sum::<f64>();
         freedom += (cells.len() as f64 - 1.0).max(0.0);
     }
@@ -41,7 +56,17 @@ fn transition_frequencies_match_the_exact_probabilities() {
     for (directed, weighted) in [(false, false), (false, true), (true, false), (true, true)] {
         let edges = random_edges(14, 45, directed, weighted, 5);
         // The extreme pairs are mostly served by the direct draw.
-        for biases in [[1.0, 1.0], [0.25, 0.25], [4.0, 0.5], [0.2, 3.0], [3.0, 1.0], [1000.0, 1000.0], [50.0, 20.0], [1.0, 0.001], [0.001, 1000.0]] {
+        for biases in [
+            [1.0, 1.0],
+            [0.25, 0.25],
+            [4.0, 0.5],
+            [0.2, 3.0],
+            [3.0, 1.0],
+            [1000.0, 1000.0],
+            [50.0, 20.0],
+            [1.0, 0.001],
+            [0.001, 1000.0],
+        ] {
             let deviation = deviation(&edges, biases);
             assert!(deviation < 4.5, "{deviation} deviations at {biases:?}, directed {directed}, weighted {weighted}");
         }
@@ -51,7 +76,14 @@ fn transition_frequencies_match_the_exact_probabilities() {
 #[test]
 fn extreme_biases_end_on_a_hub() {
     let leaves = 200_000;
-    let star = Edges::canonical(leaves as usize + 1, false, (1..=leaves).map(|leaf| [0, leaf]).collect(), None, &Watch::default()).unwrap();
+    let star = Edges::canonical(
+        leaves as usize + 1,
+        false,
+        (1..=leaves).map(|leaf| [0, leaf]).collect(),
+        None,
+        &Watch::default(),
+    )
+    .unwrap();
     for biases in [[0.001, 0.001], [0.001, 1000.0], [1000.0, 0.001], [1000.0, 1000.0], [1e6, 1e6]] {
         let walker = Walker::new(&star, biases[0], biases[1], &Watch::default()).unwrap();
         let walks = plan(vec![0], 1000, 40, biases).sample(&walker, 0..1000);

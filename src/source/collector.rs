@@ -4,9 +4,11 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use crate::error::proceed;
-use crate::keys::Strings;
-use crate::{Cancelled, Error, Key, KeyType, Keys, Result};
+use walkvec_engine::Watch;
+use walkvec_engine::sort::sort_by_key;
+use walkvec_format::{Key, KeyType, Keys, Strings};
+
+use crate::error::Result;
 
 /// Integers below this are their own code, which spares most sources any hashing. Any other key's
 /// code is this plus its number among them.
@@ -25,9 +27,6 @@ pub struct KeyCollector {
 }
 
 impl KeyCollector {
-    /// The most keys, repeats included, that may be pushed.
-    pub const LIMIT: usize = u32::MAX as usize;
-
     /// Adds a key. Returns false, and adds nothing, for text that is not UTF-8.
     #[inline]
     #[must_use]
@@ -47,7 +46,9 @@ impl KeyCollector {
         let is_integer = matches!(key, Key::Integer(_));
         let hash = (self.hasher.hash_one(bytes) >> 32) as u32;
         let spread = |hash: u32| u64::from(hash) * 0x1_0000_0001;
-        let same = |&(known, other): &(u32, u32)| known == hash && self.others.get(other as usize) == bytes && self.is_integer[other as usize] == is_integer;
+        let same = |&(known, other): &(u32, u32)| {
+            known == hash && self.others.get(other as usize) == bytes && self.is_integer[other as usize] == is_integer
+        };
         let other = match self.table.find(spread(hash), same) {
             Some(&(_, other)) => other,
             None if matches!(key, Key::Text(text) if str::from_utf8(text).is_err()) => return false,
@@ -70,7 +71,7 @@ impl KeyCollector {
 
     /// The distinct keys, and the row of each key that was pushed. Blobs must not have been mixed
     /// with other keys, and `key_type` must be able to hold them all.
-    pub fn finish(self, key_type: KeyType, cancelled: Cancelled) -> Result<(Keys, Vec<u32>)> {
+    pub fn finish(self, key_type: KeyType, watch: &Watch) -> Result<(Keys, Vec<u32>)> {
         let Self { mut codes, largest_small, others, is_integer, .. } = self;
         let other_key = |other: u32| {
             let bytes = others.get(other as usize);
@@ -81,24 +82,30 @@ impl KeyCollector {
             }
         };
         let mut sorted: Vec<(Key, u32)> = (0..others.len() as u32).map(|other| (other_key(other), other)).collect();
-        sorted.sort_unstable();
+        sort_by_key(&mut sorted, |other| other.0, watch)?;
         let negatives = sorted.partition_point(|(key, _)| *key < Key::Integer(0));
-        let small = SmallKeys::new(&codes, largest_small, cancelled)?;
+        let small = SmallKeys::new(&codes, largest_small, watch)?;
 
         let mut keys = Keys::new(key_type);
         let small_keys = small.sorted.iter().map(|&code| Key::Integer(code.into()));
-        let mut in_order = sorted[..negatives].iter().map(|other| other.0).chain(small_keys).chain(sorted[negatives..].iter().map(|other| other.0));
-        if !in_order.all(|key| keys.push(key)) {
-            return Err(Error::Invalid(format!("not every key is of the type {key_type:?}")));
-        }
+        let mut in_order = sorted[..negatives]
+            .iter()
+            .map(|other| other.0)
+            .chain(small_keys)
+            .chain(sorted[negatives..].iter().map(|other| other.0));
+        assert!(in_order.all(|key| watch.is_cancelled() || keys.push(key)), "the type holds every key");
         let mut other_rows = vec![0; sorted.len()];
         for (at, &(_, other)) in sorted.iter().enumerate() {
             other_rows[other as usize] = (if at < negatives { at } else { at + small.sorted.len() }) as u32;
         }
         for chunk in codes.chunks_mut(CHUNK) {
-            proceed(cancelled)?;
+            watch.check()?;
             for code in chunk {
-                *code = if *code < SMALL { negatives as u32 + small.rank(*code) } else { other_rows[(*code - SMALL) as usize] };
+                *code = if *code < SMALL {
+                    negatives as u32 + small.rank(*code)
+                } else {
+                    other_rows[(*code - SMALL) as usize]
+                };
             }
         }
         Ok((keys, codes))
@@ -117,12 +124,12 @@ struct SmallKeys {
 }
 
 impl SmallKeys {
-    fn new(codes: &[u32], largest: u32, cancelled: Cancelled) -> Result<Self> {
+    fn new(codes: &[u32], largest: u32, watch: &Watch) -> Result<Self> {
         let words = largest as usize / 32 + 1;
         let mut bitmap = vec![(0u32, 0u32); if words <= codes.len() { words } else { 0 }];
         let mut sparse = HashMap::new();
         for chunk in codes.chunks(CHUNK) {
-            proceed(cancelled)?;
+            watch.check()?;
             for &code in chunk.iter().filter(|&&code| code < SMALL) {
                 match bitmap.get_mut(code as usize / 32) {
                     Some(word) => word.0 |= 1 << (code % 32),
@@ -131,7 +138,7 @@ impl SmallKeys {
             }
         }
         let mut sorted: Vec<u32> = sparse.keys().copied().collect();
-        sorted.sort_unstable();
+        sort_by_key(&mut sorted, |&code| code, watch)?;
         sparse.extend(sorted.iter().copied().zip(0..));
         for (word, (present, before)) in (0..).zip(&mut bitmap).filter(|(_, word)| word.0 != 0) {
             *before = sorted.len() as u32;

@@ -1,0 +1,34 @@
+//! Times reading and hashing a source, against a bare scan of its rows.
+
+use std::time::Instant;
+
+use walkvec::rusqlite::{Connection, Result};
+
+fn best_seconds(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    (0..3).try_fold(f64::MAX, |best, _| {
+        let start = Instant::now();
+        work().map(|()| best.min(start.elapsed().as_secs_f64()))
+    })
+}
+
+fn main() -> Result<()> {
+    let connection = Connection::open_in_memory()?;
+    walkvec::register(&connection)?;
+    connection.query_row("SELECT node2vec_train('SELECT 1, 2', '{name: \"m\"}')", [], |_| Ok(()))?;
+    for (keys, prefix) in [("integer", ""), ("text", "'user ' ||")] {
+        let key = format!("{prefix} abs(random() % 200000)");
+        connection.execute_batch(&format!("CREATE TABLE {keys} AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i FROM n LIMIT 3000000) SELECT {key} AS src, {key} AS dst FROM n"))?;
+        let bare = best_seconds(|| {
+            let mut statement = connection.prepare(&format!("SELECT * FROM {keys}"))?;
+            statement.query_map([], |row| Ok(_ = std::hint::black_box((row.get_ref(0)?, row.get_ref(1)?))))?.collect()
+        })?;
+        let read = best_seconds(|| connection.query_row("SELECT model_is_stale('m', ?)", [keys], |_| Ok(())))?;
+        println!(
+            "| Reading 3 million edges, {keys} keys | {:.1} | A bare scan | {:.1} | {:.3} |",
+            1000.0 * read,
+            1000.0 * bare,
+            read / bare
+        );
+    }
+    Ok(())
+}
