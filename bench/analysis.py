@@ -9,6 +9,7 @@ from pathlib import Path
 import faiss
 import numpy as np
 import sqlite_vec
+from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
 from common import THREADS, best_of, database, options, print_header, print_row, timed
@@ -20,8 +21,12 @@ def links(data: Path) -> None:
     for name in ("ego-facebook", "ca-astroph"):
         with database() as db:
             db.load("edges", data / name / "edges.csv.gz")
-            seconds, rows = timed(lambda: dict(db.rows("SELECT * FROM link_evaluate('edges', ?)", options())))  # noqa: B023
-            print_row(name, f"{seconds:.1f}", rows["hadamard"], rows["common_neighbours"])
+            seconds, rows = timed(db.rows, "SELECT * FROM link_evaluate('edges', ?)", options())
+            print_row(name, f"{seconds:.1f}", dict(rows)["hadamard"], dict(rows)["common_neighbours"])
+
+
+def inertia_of(model: KMeans, matrix: NDArray[np.float32]) -> float:
+    return float(model.fit(matrix).inertia_)
 
 
 def compare_with_sklearn(dataset: Path) -> None:
@@ -30,16 +35,35 @@ def compare_with_sklearn(dataset: Path) -> None:
             db.load(table, dataset / f"{table}.csv.gz")
         vectors = db.vectors(db.train("node2vec_train", "edges", name="m")[1])
         read_labels(dataset)
-        ours, [scores] = timed(lambda: db.rows("SELECT micro_f1, macro_f1 FROM model_evaluate('m', 'labels', ?)", options()))
+        ours, [scores] = timed(
+            lambda: db.rows("SELECT micro_f1, macro_f1 FROM model_evaluate('m', 'labels', ?)", options())
+        )
         theirs, their_scores = timed(lambda: f1_scores(vectors, dataset))
-        print_row(dataset.name, "F1 of 5 splits", ours, theirs, f"{theirs / ours:.1f}", *("{:.3f} / {:.3f}".format(*f1) for f1 in (scores, their_scores)))
+        print_row(
+            dataset.name,
+            "F1 of 5 splits",
+            ours,
+            theirs,
+            f"{theirs / ours:.1f}",
+            *("{:.3f} / {:.3f}".format(*f1) for f1 in (scores, their_scores)),
+        )
         matrix = np.stack(list(vectors.values()))
         for k in (10, 100):
             sql = "SELECT total(distance * distance) FROM model_cluster('m', ?)"
-            runs = [timed(lambda: db.value(sql, options(k=k, seed=seed))) for seed in range(5)]  # noqa: B023
-            their_runs = [timed(lambda: KMeans(k, random_state=seed).fit(matrix).inertia_) for seed in range(5)]  # noqa: B023
-            (ours, inertia), (theirs, their_inertia) = (map(statistics.median, zip(*found, strict=True)) for found in (runs, their_runs))
-            print_row(dataset.name, f"Inertia, k = {k}", ours, theirs, f"{theirs / ours:.1f}", f"{inertia:.0f}", f"{their_inertia:.0f}")
+            runs = [timed(db.value, sql, options(k=k, seed=seed)) for seed in range(5)]
+            their_runs = [timed(inertia_of, KMeans(k, random_state=seed), matrix) for seed in range(5)]
+            (ours, inertia), (theirs, their_inertia) = (
+                map(statistics.median, zip(*found, strict=True)) for found in (runs, their_runs)
+            )
+            print_row(
+                dataset.name,
+                f"Inertia, k = {k}",
+                ours,
+                theirs,
+                f"{theirs / ours:.1f}",
+                f"{inertia:.0f}",
+                f"{their_inertia:.0f}",
+            )
 
 
 def beside_sklearn(data: Path) -> None:
@@ -60,7 +84,7 @@ def search(data: Path) -> None:
         keys = np.random.default_rng(0).choice(len(matrix), 10_000, replace=False)
 
         def each(sql: str) -> float:
-            return 1000 * statistics.median(timed(lambda: db.rows(sql, matrix[key].tobytes()))[0] for key in keys[:21])  # noqa: B023
+            return 1000 * statistics.median(timed(db.rows, sql, matrix[key].tobytes())[0] for key in keys[:21])
 
         ours = each(f"SELECT key FROM model_search('m', ?, '{options(metric='l2')}')")
         theirs = each("SELECT rowid FROM peer WHERE embedding MATCH ? AND k = 10")
@@ -70,6 +94,8 @@ def search(data: Path) -> None:
         index = faiss.IndexFlatIP(128)
         faiss.normalize_L2(matrix)
         index.add(matrix)
-        ours = best_of(1, lambda: db.rows("SELECT * FROM model_nearest_each('m', ?, ?)", json.dumps(keys.tolist()), options()))
+        ours = best_of(
+            1, lambda: db.rows("SELECT * FROM model_nearest_each('m', ?, ?)", json.dumps(keys.tolist()), options())
+        )
         theirs = best_of(1, lambda: index.search(matrix[keys], 11))
         print_row("10,000 keys, s, beside faiss", f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}")

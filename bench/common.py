@@ -31,14 +31,14 @@ def read_csv(path: Path) -> tuple[list[str], list[list[str]]]:
     return header, rows
 
 
-def timed(work: Callable[[], T]) -> tuple[float, T]:
+def timed(work: Callable[..., T], *arguments: Any, **keywords: Any) -> tuple[float, T]:
     start = time.perf_counter()
-    result = work()
+    result = work(*arguments, **keywords)
     return time.perf_counter() - start, result
 
 
-def best_of(runs: int, work: Callable[[], object]) -> float:
-    return min(timed(work)[0] for _ in range(runs))
+def best_of(runs: int, work: Callable[..., object], *arguments: Any) -> float:
+    return min(timed(work, *arguments)[0] for _ in range(runs))
 
 
 def options(**values: object) -> str:
@@ -84,7 +84,9 @@ def database() -> Iterator[Database]:
 
 
 def print_row(*cells: object) -> None:
-    print("| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+    print(
+        "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
 
 
 def print_header(*names: str) -> None:

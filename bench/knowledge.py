@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from common import THREADS, Database, database, options, print_header, print_row, read_csv, timed
+from common import THREADS, Database, best_of, database, options, print_header, print_row, read_csv, timed
 
 DEFAULT_RUNS: list[tuple[str, str, dict[str, Any]]] = [
     ("fb15k-237", "transe", {}),
@@ -41,7 +41,9 @@ def evaluate(db: Database, model: str) -> Any:
 
 
 def quality(data: Path, runs: list[tuple[str, str, dict[str, Any]]]) -> None:
-    print_header("Dataset", "Method", "Options", "Seconds", "MRR", "Hits@10", "MRR, skipped as misses", "Hits@10, likewise")
+    print_header(
+        "Dataset", "Method", "Options", "Seconds", "MRR", "Hits@10", "MRR, skipped as misses", "Hits@10, likewise"
+    )
     for name, method, settings in runs:
         with splits(data / name) as db:
             seconds, model = db.train(f"{method}_train", "train", **settings)
@@ -75,14 +77,26 @@ def beside_pykeen(data: Path) -> None:
 
     train = TriplesFactory.from_labeled_triples(np.array(read_csv(dataset / "train.csv.gz")[1]))
     valid, test = (train.map_triples(np.array(read_csv(dataset / f"{split}.csv.gz")[1])) for split in ("valid", "test"))
-    peer = TransE(triples_factory=train, embedding_dim=256, scoring_fct_norm=1, entity_constrainer=None, loss="nssa", random_seed=0)
+    peer = TransE(
+        triples_factory=train,
+        embedding_dim=256,
+        scoring_fct_norm=1,
+        entity_constrainer=None,
+        loss="nssa",
+        random_seed=0,
+    )
     loop = SLCWATrainingLoop(model=peer, triples_factory=train, negative_sampler_kwargs={"num_negs_per_pos": 128})
     epoch, _ = timed(lambda: loop.train(triples_factory=train, num_epochs=1, batch_size=256, use_tqdm=False))
 
-    for table, rows, vectors in [(peer.entity_representations[0], train.entity_to_id, entities), (peer.relation_representations[0], train.relation_to_id, relations)]:
+    for table, rows, vectors in [
+        (peer.entity_representations[0], train.entity_to_id, entities),
+        (peer.relation_representations[0], train.relation_to_id, relations),
+    ]:
         next(table.parameters()).data = torch.from_numpy(np.stack([vectors[key] for key in sorted(rows, key=rows.get)]))
     known = [train.mapped_triples, valid]
-    peer_evaluation, result = timed(lambda: RankBasedEvaluator().evaluate(peer, test, additional_filter_triples=known, batch_size=2, use_tqdm=False))
+    peer_evaluation, result = timed(
+        lambda: RankBasedEvaluator().evaluate(peer, test, additional_filter_triples=known, batch_size=2, use_tqdm=False)
+    )
 
     print_header("FB15k-237", "walkvec", "PyKEEN", "Ratio")
     print_row("Seconds: our training, its one epoch", training, epoch, f"{epoch / training:.1f}")
@@ -97,7 +111,7 @@ def scoring(data: Path) -> None:
         db.train("transe_train", "train", epochs=1, name="kg")
         db.rows("CREATE TABLE asked AS SELECT train.* FROM (VALUES (1), (2), (3), (4)), train LIMIT 1000000")
         plain, scored = (
-            min(timed(lambda call=call: db.rows(f"SELECT sum({call}) FROM asked"))[0] for _ in range(3))  # type: ignore[misc]
+            best_of(3, db.rows, f"SELECT sum({call}) FROM asked")
             for call in ("length(head || relation || tail)", "transe_score('kg', head, relation, tail)")
         )
     print_header("A million rows", "transe_score", "length(...)", "Ratio")

@@ -36,9 +36,13 @@ SUITES = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        prog="bench/run", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("data", type=Path)
-    parser.add_argument("suites", nargs="*", default=[SUITES[0]], help=f"`all`, or the start of any of: {', '.join(SUITES)}")
+    parser.add_argument(
+        "suites", nargs="*", default=[SUITES[0]], help=f"`all`, or the start of any of: {', '.join(SUITES)}"
+    )
     arguments = parser.parse_args()
     for wanted in arguments.suites:
         chosen = [suite for suite in SUITES if wanted == "all" or suite.startswith(wanted)]

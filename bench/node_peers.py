@@ -83,7 +83,13 @@ def run_grape(dataset: Path, epochs: int) -> tuple[float, Vectors]:
 
     graph = grape_graph(dataset)
     model = ensmallen.models.SkipGram(
-        embedding_size=128, walk_length=80, iterations=10, window_size=10, number_of_negative_samples=5, epochs=epochs, verbose=False
+        embedding_size=128,
+        walk_length=80,
+        iterations=10,
+        window_size=10,
+        number_of_negative_samples=5,
+        epochs=epochs,
+        verbose=False,
     )
     seconds, (centres, _) = timed(lambda: model.fit_transform(graph))
     return seconds, dict(zip(map(int, graph.get_node_names()), centres, strict=True))

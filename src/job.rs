@@ -65,13 +65,14 @@ impl<'a> Job<'a> {
         self.limits.pool.get().map_or_else(wanted, ThreadPool::current_num_threads)
     }
 
-    /// Fails once the job should stop.
+    /// Fails once the job should stop, and keeps the progress bar current.
     pub fn check(&self) -> Result<()> {
         self.limits.check_time(self.started)?;
         if self.polled.get().elapsed() < POLL {
             return Ok(());
         }
         self.polled.set(Instant::now());
+        self.progress.show(self.started.elapsed());
         self.session.host.poll()
     }
 
@@ -119,8 +120,8 @@ impl<'a> Job<'a> {
                     // The worker panicked, and the scope passes that on.
                     Err(RecvTimeoutError::Disconnected) => bail!("a worker stopped"),
                     Err(RecvTimeoutError::Timeout) => {
+                        self.progress.advance(watch.progress());
                         self.check().inspect_err(|_| watch.cancel())?;
-                        self.progress.show(self.started.elapsed(), watch.progress());
                     }
                 }
             }

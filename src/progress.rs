@@ -12,16 +12,23 @@ pub struct Progress {
     name: &'static str,
     /// Unset, it shows on a terminal once the job has run for a second.
     wanted: Option<bool>,
+    share: Cell<f32>,
     /// When the bar was last drawn, and how long its line was.
     drawn: Cell<Option<(Duration, usize)>>,
 }
 
 impl Progress {
     pub fn new(name: &'static str, wanted: Option<bool>) -> Self {
-        Self { name, wanted, drawn: Cell::new(None) }
+        Self { name, wanted, share: Cell::new(0.0), drawn: Cell::new(None) }
     }
 
-    pub fn show(&self, elapsed: Duration, share: f32) {
+    /// The bar never goes back, though each step of a job counts from zero.
+    pub fn advance(&self, share: f32) {
+        self.share.set(share.max(self.share.get()));
+    }
+
+    pub fn show(&self, elapsed: Duration) {
+        let share = self.share.get();
         let is_due = self.drawn.get().is_none_or(|(last, _)| elapsed >= last + REDRAW);
         if is_due && self.wanted.unwrap_or_else(|| elapsed >= QUIET && stderr().is_terminal()) {
             let bar = "#".repeat((share * WIDTH as f32) as usize);

@@ -19,7 +19,9 @@ class BuildLibrary(BuildHookInterface):
         except FileNotFoundError:
             raise RuntimeError("building walkvec needs Rust; install it from https://rustup.rs") from None
         artifacts = [line for line in map(json.loads, output.splitlines()) if line["reason"] == "compiler-artifact"]
-        library = next(path for path in map(Path, artifacts[-1]["filenames"]) if path.suffix in (".so", ".dylib", ".dll"))
+        library = next(
+            path for path in map(Path, artifacts[-1]["filenames"]) if path.suffix in (".so", ".dylib", ".dll")
+        )
         build_data["force_include"][str(library)] = f"walkvec/libwalkvec{library.suffix}"
         # SQLite loads the library, not Python, so one wheel serves every Python on the platform.
         build_data["pure_python"] = False

@@ -80,11 +80,8 @@ pub fn find_columns<const R: usize, const O: usize>(
     if !missing.is_empty() && missing.len() != spare.len() {
         let wanted: Vec<_> = missing.iter().map(|&at| format!("`{}`", meanings[at].option.name)).collect();
         let hint = match names {
-            [only] if only.contains([';', '\t', '|', ',', ' ']) => {
-                "; if this was imported, set the file's separator, and skip any title above the header"
-            }
-            [_] => "; if this was imported, skip any title above the header",
-            _ => "",
+            [only] if only.contains([';', '\t', '|', ',']) => "; if this was imported, set the file's separator",
+            _ => "; if this was imported, check the separator, and that the file starts with a header and no title",
         };
         bail!(
             "cannot tell which columns hold {0} among {1}; name them with the options {0}{hint}",

@@ -35,12 +35,15 @@ def limited(which, amount):
 
 def test_kill_9_at_200_points(db):
     def train(seed):
-        return f"""SELECT node2vec_train('friendships', '{{name: "moving", dim: 4096, walks: 1, length: 8, seed: {seed}}}')"""
+        options = f'{{name: "moving", dim: 4096, walks: 1, length: 8, seed: {seed}}}'
+        return f"SELECT node2vec_train('friendships', '{options}')"
 
     club, points, crashed_midway = db.get("SELECT model_vector('club', 1)"), random.Random(0), 0
     db.get(train(0))
     for point in range(200):
-        child = subprocess.Popen(db.command(*(train(100 * point + run) for run in range(1, 100))), stdout=subprocess.PIPE)
+        child = subprocess.Popen(
+            db.command(*(train(100 * point + run) for run in range(1, 100))), stdout=subprocess.PIPE
+        )
         time.sleep(points.uniform(0.002, 0.06))
         child.kill()
         child.communicate()
@@ -54,7 +57,10 @@ def test_kill_9_at_200_points(db):
 
 @pytest.mark.parametrize("room", [0, 100, 20_000, 200_000])
 def test_a_write_that_fails_changes_nothing(db, room):
-    result = db.shell("""SELECT node2vec_train('friendships', '{name: "club", dim: 2048}')""", preexec_fn=limited(resource.RLIMIT_FSIZE, room))
+    result = db.shell(
+        """SELECT node2vec_train('friendships', '{name: "club", dim: 2048}')""",
+        preexec_fn=limited(resource.RLIMIT_FSIZE, room),
+    )
     assert result.returncode == 1 and "File too large" in result.stderr
     assert db.rows("SELECT name, dim FROM model_list") == [("club", 128)] and not db.leftovers()
 
@@ -71,7 +77,10 @@ def test_a_full_disk(db, tmp_path):
         assert "No space left" in result.stderr
         with contextlib.suppress(OSError):
             (disk / "filler").write_bytes(bytes(2**17))
-        assert db.shell("SELECT dim, model_verify(name), model_drop(name) FROM model_list", env=environment).stdout == "128|1|1\n"
+        assert (
+            db.shell("SELECT dim, model_verify(name), model_drop(name) FROM model_list", env=environment).stdout
+            == "128|1|1\n"
+        )
     finally:
         subprocess.run(["umount", disk], check=True)
 
@@ -117,20 +126,33 @@ def test_eight_processes_train_read_and_drop_at_once(db):
         return f"""SELECT node2vec_train('friendships', '{{name: "{name}", walks: 1, seed: {seed}}}');\n"""
 
     same = "".join(train(f"same {seed}", seed) for seed in range(100, 125))
-    read = "SELECT count(*) FROM model_nearest('shared', 1, '{exclude_known: true}'); SELECT 10 FROM model_list LIMIT 1;\n" * 300
-    drop = (train("doomed", 99) + "SELECT model_drop('doomed'); SELECT count(*) FROM model_nearest('doomed', 1);\n") * 25
-    scripts = [same, same, read, drop, drop] + ["".join(train("shared", first + seed) for seed in range(25)) for first in (200, 300, 400)]
+    read = (
+        "SELECT count(*) FROM model_nearest('shared', 1, '{exclude_known: true}'); SELECT 10 FROM model_list LIMIT 1;\n"
+        * 300
+    )
+    drop = (
+        train("doomed", 99) + "SELECT model_drop('doomed'); SELECT count(*) FROM model_nearest('doomed', 1);\n"
+    ) * 25
+    scripts = [same, same, read, drop, drop] + [
+        "".join(train("shared", first + seed) for seed in range(25)) for first in (200, 300, 400)
+    ]
     db.get(train("shared", 1))
     children = []
     for number, script in enumerate(scripts):
         (path := db.store.parent / f"{number}.sql").write_text(script)
-        children.append(subprocess.Popen(db.command(".bail off", f".read {path}"), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        children.append(
+            subprocess.Popen(
+                db.command(".bail off", f".read {path}"), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            )
+        )
     outputs = [child.communicate() for child in children]
     assert all(child.returncode >= 0 for child in children)
     assert all("unknown model" in line for _, errors in outputs[3:5] for line in errors.splitlines())
     assert [errors for _, errors in outputs[:3] + outputs[5:]] == [""] * 6
     assert outputs[0][0] == outputs[1][0] and set(outputs[2][0].split()) == {"10"}
-    assert db.get("SELECT id FROM model_list WHERE name = 'shared'") in [output.split()[-1] for output, _ in outputs[5:]]
+    assert db.get("SELECT id FROM model_list WHERE name = 'shared'") in [
+        output.split()[-1] for output, _ in outputs[5:]
+    ]
     assert db.rows("SELECT count(*), total(name LIKE 'same%') FROM model_list") == [(102, 25)]
     assert_intact(db)
 
@@ -150,7 +172,10 @@ def test_waiting_for_the_lock_honours_the_timeout(db):
         ("SELECT * FROM model_nearest('club', 1, '{k: 1e18}')", "`k`"),
         ("SELECT node2vec_train('SELECT value, value + 1 FROM generate_series(1, 1e5)', '{dim: 16384}')", "of memory"),
         ("SELECT transe_train('SELECT value, 1, 2 FROM generate_series(1, 1e5)', '{dim: 16384}')", "of memory"),
-        ("SELECT anon_walk_train('SELECT value AS graph, 1, 2 FROM generate_series(1, 999)', '{length: 12}')", "of memory"),
+        (
+            "SELECT anon_walk_train('SELECT value AS graph, 1, 2 FROM generate_series(1, 999)', '{length: 12}')",
+            "of memory",
+        ),
         ("SELECT node2vec_train('SELECT value, value + 1 FROM generate_series(1, 1e15)')", "of memory"),
         ("SELECT node2vec_train('SELECT hex(randomblob(99)), value FROM generate_series(1, 1e15)')", "of memory"),
         ("SELECT node2vec_train('SELECT NULL, value FROM generate_series(1, 1e15)')", "of memory"),
@@ -158,7 +183,9 @@ def test_waiting_for_the_lock_honours_the_timeout(db):
     ],
 )
 def test_absurd_work_is_refused_under_a_memory_cap(db, sql, cause):
-    result = db.shell(sql.replace("1e15", "1000000000000000").replace("1e5", "100000"), preexec_fn=limited(resource.RLIMIT_AS, 2**30))
+    result = db.shell(
+        sql.replace("1e15", "1000000000000000").replace("1e5", "100000"), preexec_fn=limited(resource.RLIMIT_AS, 2**30)
+    )
     assert result.returncode == 1 and cause in result.stderr
 
 
@@ -167,7 +194,8 @@ def test_train_bytes_is_near_the_measured_peak(db, edges, options):
     def peak(sql):
         return int(db.shell(sql, ".system grep VmHWM /proc/$PPID/status").stdout.split("VmHWM:")[1].split()[0]) * 1024
 
-    call = f"('SELECT value % 200003, value * value % 199999 FROM generate_series(1, {edges})', '{{walks: 1, length: 4, threads: 2, {options}}}')"
+    source = f"SELECT value % 200003, value * value % 199999 FROM generate_series(1, {edges})"
+    call = f"('{source}', '{{walks: 1, length: 4, threads: 2, {options}}}')"
     promised = int(db.shell(f"SELECT train_bytes FROM graph_stats{call}").stdout)
     assert promised == pytest.approx(peak(f"SELECT node2vec_train{call}") - peak("SELECT 1"), rel=0.25)
 
@@ -201,8 +229,19 @@ def test_walkvec_write_lets_a_read_only_connection_train(db):
 def test_every_instruction_set_gives_the_same_bits(db, tmp_path):
     def models(level):
         environment = {**os.environ, "WALKVEC_SIMD": level, "WALKVEC_STORE": str(tmp_path / level)}
-        wide = [f"SELECT {method}_train('facts', '{{dim: 96, epochs: 30}}')" for method in ("transe", "rotate", "complex")]
-        summary = "SELECT id, stats, hex(sha3(group_concat(hex(embedding)))) FROM model_list, model_vectors(id) GROUP BY id"
-        return db.shell(f".read {ROOT}/fixtures/store-v1.sql", "SELECT node2vec_train('scenes')", *wide, summary, env=environment, check=True).stdout
+        wide = [
+            f"SELECT {method}_train('facts', '{{dim: 96, epochs: 30}}')" for method in ("transe", "rotate", "complex")
+        ]
+        summary = (
+            "SELECT id, stats, hex(sha3(group_concat(hex(embedding)))) FROM model_list, model_vectors(id) GROUP BY id"
+        )
+        return db.shell(
+            f".read {ROOT}/fixtures/store-v1.sql",
+            "SELECT node2vec_train('scenes')",
+            *wide,
+            summary,
+            env=environment,
+            check=True,
+        ).stdout
 
     assert models("best") == models("avx2") == models("portable")

@@ -23,7 +23,12 @@ def array(items, code):
 
 
 def is_integer(key):
-    return isinstance(key, int) or isinstance(key, str) and re.fullmatch("0|-?[1-9][0-9]*", key) and -(2**63) <= int(key) < 2**63
+    return (
+        isinstance(key, int)
+        or isinstance(key, str)
+        and re.fullmatch("0|-?[1-9][0-9]*", key)
+        and -(2**63) <= int(key) < 2**63
+    )
 
 
 def keys_section(table):
@@ -32,7 +37,12 @@ def keys_section(table):
     integers = [int(key) for key in keys if is_integer(key)]
     others = [key.encode() if kind == "text" else key for key in keys[len(integers) :]]
     assert integers == sorted(integers) and others == sorted(others)
-    return TYPES[kind] + array(integers, "q") + struct.pack("<Q", len(others)) + b"".join(array(key, "B") for key in others)
+    return (
+        TYPES[kind]
+        + array(integers, "q")
+        + struct.pack("<Q", len(others))
+        + b"".join(array(key, "B") for key in others)
+    )
 
 
 def columns(table, *names):
@@ -44,10 +54,16 @@ def input_bytes(manifest, tables):
     keys = keys_section(tables["embeddings.parquet"])
     if edges := tables.get("edges.parquet"):
         weights = edges["weight"].to_pylist() if "weight" in edges.column_names else []
-        prefixes = b"".join(array(text.encode(), "B") + TYPES[kind] for text, kind in sorted(manifest["prefixes"].items()))
+        prefixes = b"".join(
+            array(text.encode(), "B") + TYPES[kind] for text, kind in sorted(manifest["prefixes"].items())
+        )
         return keys + array(columns(edges, "src_row", "dst_row"), "II") + array(weights, "d") + prefixes
     if triples := tables.get("triples.parquet"):
-        return keys + keys_section(tables["relations.parquet"]) + array(columns(triples, "head_row", "relation_row", "tail_row"), "III")
+        return (
+            keys
+            + keys_section(tables["relations.parquet"])
+            + array(columns(triples, "head_row", "relation_row", "tail_row"), "III")
+        )
     if manifest["method"] == "import":
         return keys + b"".join(array(vector, "f") for vector in tables["embeddings.parquet"]["embedding"].to_pylist())
     return None
@@ -59,7 +75,10 @@ def model_id(manifest):
             return f"text {value.encode().hex()}"
         return f"real {struct.pack('>d', value).hex()}" if isinstance(value, float) else json.dumps(value)
 
-    lines = ["walkvec model", *(f"{field} {manifest[field] or 'none'}" for field in ("method", "revision", "input", "base"))]
+    lines = [
+        "walkvec model",
+        *(f"{field} {manifest[field] or 'none'}" for field in ("method", "revision", "input", "base")),
+    ]
     lines += [f"{name} {spelled(value)}" for name, value in sorted(manifest["options"].items())]
     return sha256("".join(line + "\n" for line in lines).encode())
 
@@ -74,7 +93,10 @@ def check_store(store):
         assert model_id(manifest) == manifest["id"] == model
         for name, expected in manifest["files"].items():
             data = (store / model / name).read_bytes()
-            assert expected == {"bytes": len(data), "blocks": [sha256(data[at : at + 2**18]) for at in range(0, len(data), 2**18)]}
+            assert expected == {
+                "bytes": len(data),
+                "blocks": [sha256(data[at : at + 2**18]) for at in range(0, len(data), 2**18)],
+            }
         tables = {name: pyarrow.parquet.read_table(store / model / name) for name in manifest["files"]}
         if (data := input_bytes(manifest, tables)) is not None:
             assert sha256(data) == manifest["input"]

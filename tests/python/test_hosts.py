@@ -28,12 +28,14 @@ def test_load_leaves_extension_loading_off(db):
 
 def test_sqlite_utils_needs_only_the_package(db):
     command = [Path(sys.executable).with_name("sqlite-utils"), db.path, "SELECT node2vec_train('friendships') AS id"]
-    assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout) == [{"id": db.get("SELECT id FROM model_list")}]
+    assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout) == [
+        {"id": db.get("SELECT id FROM model_list")}
+    ]
 
 
 def test_a_datasette_visitor_can_search_and_no_more(db, monkeypatch):
     monkeypatch.setenv("WALKVEC_WRITE", "1")
-    client = Datasette([str(db.path)], memory=True, settings={"sql_time_limit_ms": 300}).client
+    client = Datasette([str(db.path)], memory=True, settings={"sql_time_limit_ms": 2000}).client
 
     def visit(database, sql):
         return asyncio.run(client.get(f"/{database}.json", params={"sql": sql}, follow_redirects=True)).json()
@@ -42,9 +44,13 @@ def test_a_datasette_visitor_can_search_and_no_more(db, monkeypatch):
     for database in ("test", "_memory"):
         for write in ("node2vec_train('SELECT 1, 2')", "model_drop('club')", "model_export('club', 'arrow')"):
             assert "read-only" in visit(database, f"SELECT {write}")["error"]
-    assert "took too long" in visit("test", "SELECT * FROM link_evaluate('friendships', '{walks: 1000000, epochs: 1000}')")["error"]
-    greedy = "SELECT * FROM link_evaluate('WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300000) SELECT i, -i FROM n', '{dim: 16384, length: 1e5, max_memory: 1e18}')"
-    assert any(cause in visit("test", greedy)["error"] for cause in ("is free", "took too long"))
+    assert (
+        "took too long"
+        in visit("test", "SELECT * FROM link_evaluate('friendships', '{walks: 1000000, epochs: 1000}')")["error"]
+    )
+    many = "SELECT a.rowid * 99 + b.rowid AS graph, 1 AS src, 2 AS dst FROM scenes a, friendships b"
+    greedy = f"SELECT * FROM anon_walk_dist('{many}', '{{length: 12, exact: false, max_memory: 1e18}}')"
+    assert "is free" in visit("test", greedy)["error"]
     assert db.get("SELECT count(*) FROM model_list") == 1
 
 
@@ -60,9 +66,17 @@ def test_spark_trains_each_tenant_once_despite_retries(db, tmp_path, monkeypatch
         return result
 
     monkeypatch.setattr(spark_tenants, "train_one", fail_after_the_first_training)
-    for name, value in {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_DIRS": str(tmp_path)}.items():
+    for name, value in {
+        "PYSPARK_PYTHON": sys.executable,
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_LOCAL_DIRS": str(tmp_path),
+    }.items():
         monkeypatch.setenv(name, value)
-    with SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", "false").getOrCreate() as spark:
+    with (
+        SparkSession.builder.master("local-cluster[2,1,1024]")
+        .config("spark.ui.enabled", "false")
+        .getOrCreate() as spark
+    ):
         spark.sparkContext.setLogLevel("ERROR")
         spark.sparkContext.addPyFile(spark_tenants.__file__)
         edges = db.rows("SELECT column1, src, dst FROM (VALUES (0), (1), (2), (3)), friendships WHERE src >= column1")
@@ -74,4 +88,6 @@ def test_spark_trains_each_tenant_once_despite_retries(db, tmp_path, monkeypatch
     assert db.get("SELECT count(*) FROM model_list") == 4, "tenant 0's graph is the club's"
     for tenant in range(4):
         keys, matrix = walkvec.to_numpy(db.connection, f"tenant {tenant}")
-        assert [(row.key, row.embedding) for row in rows if row.tenant == tenant] == list(zip(keys, matrix.tolist(), strict=True))
+        assert [(row.key, row.embedding) for row in rows if row.tenant == tenant] == list(
+            zip(keys, matrix.tolist(), strict=True)
+        )

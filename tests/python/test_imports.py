@@ -6,7 +6,12 @@ from conftest import Db
 
 TABLES = {
     "node2vec_train": [("src", "dst", "weight"), ("ann", "bob", "0.5"), ("bob", "cy", "2"), ("cy", "ann", "1.25")],
-    "transe_train": [("head", "relation", "tail"), ("ann", "likes", "bob"), ("bob", "likes", "cy"), ("cy", "pays", "ann")],
+    "transe_train": [
+        ("head", "relation", "tail"),
+        ("ann", "likes", "bob"),
+        ("bob", "likes", "cy"),
+        ("cy", "pays", "ann"),
+    ],
 }
 
 
@@ -20,7 +25,11 @@ VARIANTS = {
     "CRLF": (lambda rows: lines(rows, end="\r\n"), ",", None),
     "tabs": (lambda rows: lines(rows, "\t"), r"\t", None),
     "quotes": (lambda rows: lines([[f'"{cell}"' for cell in row] for row in rows]), ",", None),
-    "header in capitals, with spaces": (lambda rows: lines([[f" {name.upper()} " for name in rows[0]], *rows[1:]]), ",", None),
+    "header in capitals, with spaces": (
+        lambda rows: lines([[f" {name.upper()} " for name in rows[0]], *rows[1:]]),
+        ",",
+        None,
+    ),
     "empty rows": (lambda rows: lines(rows, end="\n\n,,\n"), ",", None),
     "semicolons, unannounced": (lambda rows: lines(rows, ";"), ",", "separator"),
     "spaces after commas": (lambda rows: lines(rows, ", "), ",", "outer spaces"),
@@ -34,7 +43,12 @@ VARIANTS = {
 def train(folder, function, text, separator=","):
     folder.mkdir()
     (folder / "data.csv").write_bytes(text.encode())
-    return Db(folder / "test.db").shell(".mode csv", f".separator {separator} \\n", f".import {folder}/data.csv data", f"SELECT {function}('data', '{{dim: 4}}')")
+    return Db(folder / "test.db").shell(
+        ".mode csv",
+        f".separator {separator} \\n",
+        f".import {folder}/data.csv data",
+        f"SELECT {function}('data', '{{dim: 4}}')",
+    )
 
 
 @pytest.mark.parametrize("function", TABLES)
@@ -45,7 +59,10 @@ def test_a_variant_is_clean_or_refused(tmp_path, function, variant):
     if cause:
         assert result.returncode == 1 and cause in result.stderr.splitlines()[-1]
     else:
-        assert result.returncode == 0 and result.stdout == train(tmp_path / "clean", function, lines(TABLES[function])).stdout
+        assert (
+            result.returncode == 0
+            and result.stdout == train(tmp_path / "clean", function, lines(TABLES[function])).stdout
+        )
 
 
 def test_decimal_commas_are_refused(tmp_path):

@@ -43,7 +43,10 @@ def test_gensim_loads_the_word2vec_export(db):
 
 def test_transe_score_follows_from_the_parquet_files(db):
     folder = db.store / db.get("""SELECT transe_train('facts', '{name: "kg"}')""")
-    entity, relation = (pyarrow.parquet.read_table(folder / f"{part}.parquet").to_pandas().set_index("key").embedding for part in ("embeddings", "relations"))
+    entity, relation = (
+        pyarrow.parquet.read_table(folder / f"{part}.parquet").to_pandas().set_index("key").embedding
+        for part in ("embeddings", "relations")
+    )
     for h, r, t, score in db.rows("SELECT *, transe_score('kg', head, relation, tail) FROM facts"):
         assert score == pytest.approx(-numpy.abs(entity[h] + relation[r] - entity[t]).sum(), rel=1e-5)
 
@@ -51,7 +54,9 @@ def test_transe_score_follows_from_the_parquet_files(db):
 def test_sqlite_vec_takes_the_vectors(db):
     result = db.shell(f".load {sqlite_vec.loadable_path()}", f".read {ROOT}/sql/sqlite_vec.sql")
     theirs = [int(line.split("|")[0]) for line in result.stdout.splitlines()[1:]]
-    assert theirs == [0] + [key for (key,) in db.rows("SELECT key FROM model_nearest('club', 0, '{k: 5}')")], result.stderr
+    assert theirs == [0] + [key for (key,) in db.rows("SELECT key FROM model_nearest('club', 0, '{k: 5}')")], (
+        result.stderr
+    )
 
 
 def test_the_newest_sqlite_gives_the_same_model(db):

@@ -47,7 +47,9 @@ def to_numpy(connection: sqlite3.Connection, model: str, **options: str) -> tupl
     cursor = connection.cursor()
     cursor.row_factory = None
     keys, floats = [], bytearray()
-    for key, embedding in cursor.execute("SELECT key, embedding FROM model_vectors(?, ?)", (model, json.dumps(options))):
+    for key, embedding in cursor.execute(
+        "SELECT key, embedding FROM model_vectors(?, ?)", (model, json.dumps(options))
+    ):
         keys.append(key)
         floats += embedding
     return keys, numpy.frombuffer(floats, dtype="<f4").reshape(len(keys), -1 if keys else 0)
