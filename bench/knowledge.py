@@ -23,7 +23,7 @@ DEFAULT_RUNS: list[tuple[str, str, dict[str, Any]]] = [
 ]
 LONG_RUNS: list[tuple[str, str, dict[str, Any]]] = [
     ("fb15k-237", "transe", {"dim": 512, "negatives": 128}),
-    ("fb15k-237", "complex", {"dim": 512, "negatives": 1024}),
+    ("fb15k-237", "complex", {"dim": 384, "negatives": 64, "epochs": 160}),
 ]
 
 
