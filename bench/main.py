@@ -15,7 +15,8 @@ from pathlib import Path
 SUITES = [
     "nodes.beside_peers",
     "nodes.more_walks",
-    "nodes.beside_grape",
+    "nodes.chart",
+    "nodes.beside_muninn",
     "nodes.walks",
     "nodes.refresh",
     "knowledge.defaults",

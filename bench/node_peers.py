@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import subprocess
+import sys
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import ensmallen
 import fastnode2vec
 import numba
+import numpy as np
 from pecanpy import pecanpy
 from pecanpy.graph import AdjlstGraph
 
-from common import THREADS, Vectors, read_csv, timed
+from common import THREADS, Vectors, database, read_csv, timed
 
 DIRECTED = {"cnr-2000", "email-eu-core"}
 
@@ -69,8 +74,6 @@ PEERS: dict[str, Callable[[Edges, float, float], tuple[float, Vectors]]] = {
 
 def grape_graph(dataset: Path) -> Any:
     """Undirected, since GRAPE's walks do not allow dead ends."""
-    import ensmallen
-
     builder = ensmallen.GraphBuilder()
     builder.set_directed(False)
     for src, dst in {(min(edge), max(edge)) for edge in Edges.read(dataset).rows}:
@@ -79,8 +82,6 @@ def grape_graph(dataset: Path) -> Any:
 
 
 def run_grape(dataset: Path, epochs: int) -> tuple[float, Vectors]:
-    import ensmallen
-
     graph = grape_graph(dataset)
     model = ensmallen.models.SkipGram(
         embedding_size=128,
@@ -93,3 +94,28 @@ def run_grape(dataset: Path, epochs: int) -> tuple[float, Vectors]:
     )
     seconds, (centres, _) = timed(lambda: model.fit_transform(graph))
     return seconds, dict(zip(map(int, graph.get_node_names()), centres, strict=True))
+
+
+def run_muninn(dataset: Path) -> tuple[float, Vectors]:
+    """It has one thread. Its wheel needs Python 3.12, so only the library is taken from it."""
+    with database() as db:
+        folder = db.path.parent
+        download = [
+            "download",
+            "--quiet",
+            "--no-deps",
+            "--python-version",
+            "3.12",
+            "--dest",
+            str(folder),
+            "sqlite-muninn",
+        ]
+        subprocess.run([sys.executable, "-m", "pip", *download], check=True)
+        zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder)
+        db.connection.load_extension(str(folder / "sqlite_muninn" / "muninn"))
+        db.load("edges", dataset / "edges.csv.gz")
+        db.rows("CREATE TABLE found (vector)")
+        seconds, _ = timed(
+            db.rows, "SELECT node2vec_train('edges', 'src', 'dst', 'found', 128, 1, 1, 10, 80, 10, 5, 0.025, 1)"
+        )
+        return seconds, {key: np.frombuffer(blob, "<f4") for key, blob in db.rows("SELECT rowid, vector FROM found")}

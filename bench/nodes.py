@@ -6,14 +6,16 @@ import gzip
 import json
 import statistics
 import subprocess
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
-from common import ROOT, Database, Vectors, database, options, print_header, print_row, read_csv, timed
-from node_peers import DIRECTED, PEERS, Edges, grape_graph, run_grape
+from common import ROOT, THREADS, Database, Vectors, database, options, print_header, print_row, read_csv, timed
+from node_peers import DIRECTED, PEERS, Edges, grape_graph, run_grape, run_muninn
 from node_quality import f1_scores
 
 MORE_WALKS: list[tuple[str, dict[str, Any]]] = [
@@ -44,51 +46,70 @@ def run_walkvec(dataset: Path, runs: int, **settings: Any) -> tuple[float, Vecto
         return statistics.median(seconds for seconds, _ in results), db.vectors(results[0][1])
 
 
-def shown(scores: tuple[float, float]) -> str:
-    return "{:.3f} / {:.3f}".format(*scores)
+Result = tuple[float, tuple[float, float]]
+
+
+def scored(dataset: Path, run: tuple[float, Vectors]) -> Result:
+    return run[0], f1_scores(run[1], dataset)
+
+
+@cache
+def peer_result(dataset: Path, name: str, bias: float) -> Result:
+    return scored(dataset, PEERS[name](Edges.read(dataset), bias, bias))
+
+
+@cache
+def grape_result(dataset: Path, epochs: int) -> Result:
+    return scored(dataset, run_grape(dataset, epochs))
+
+
+def shown(result: Result) -> tuple[str, str]:
+    return f"{result[0]:.2f}", "{:.3f} / {:.3f}".format(*result[1])
 
 
 def beside_peers(data: Path) -> None:
-    print_header("Dataset", "p = q", "walkvec s", "F1", "Faster peer", "Its s", "Its F1", "Ratio", "Other peer's s")
+    print_header("Dataset", "p = q", "walkvec s", "F1", "Faster peer", "Its s", "Its F1", "Ratio")
     ratios = []
     for dataset in labelled_graphs(data):
-        edges = Edges.read(dataset)
         for bias in (1, 0.25) if dataset.name == "blogcatalog" else (1,):
-            seconds, vectors = run_walkvec(dataset, 3, p=bias, q=bias)
-            fast, slow = sorted(
-                ((*run(edges, bias, bias), name) for name, run in PEERS.items()), key=lambda result: result[0]
-            )
-            ours, theirs = (shown(f1_scores(found, dataset)) for found in (vectors, fast[1]))
-            print_row(
-                dataset.name,
-                bias,
-                seconds,
-                ours,
-                fast[2],
-                f"{fast[0]:.1f}",
-                theirs,
-                f"{fast[0] / seconds:.0f}",
-                f"{slow[0]:.1f}",
-            )
-            ratios += [fast[0] / seconds] * (bias == 1)
+            ours = scored(dataset, run_walkvec(dataset, 3, p=bias, q=bias))
+            theirs, peer = min((peer_result(dataset, name, bias), name) for name in PEERS)
+            print_row(dataset.name, str(bias), *shown(ours), peer, *shown(theirs), f"{theirs[0] / ours[0]:.0f}")
+            ratios += [theirs[0] / ours[0]] * (bias == 1)
     print(f"\nGeometric mean at p = q = 1: {statistics.geometric_mean(ratios):.0f}")
 
 
 def more_walks(data: Path) -> None:
     print_header("Dataset", "Options", "Seconds", "F1")
     for name, settings in MORE_WALKS:
-        seconds, vectors = run_walkvec(data / name, 1, **settings)
-        print_row(name, json.dumps(settings), f"{seconds:.1f}", shown(f1_scores(vectors, data / name)))
+        print_row(name, json.dumps(settings), *shown(scored(data / name, run_walkvec(data / name, 1, **settings))))
 
 
-def beside_grape(data: Path) -> None:
+def beside_muninn(data: Path) -> None:
+    dataset = data / "cora"
+    print_header("Cora, one thread", "Seconds", "F1")
+    print_row("walkvec", *shown(scored(dataset, run_walkvec(dataset, 3, threads=1))))
+    print_row("sqlite-muninn", *shown(scored(dataset, run_muninn(dataset))))
+
+
+def chart(data: Path) -> None:
+    """Quality against time on BlogCatalog, as a table and as docs/quality-time.svg."""
     dataset = data / "blogcatalog"
+    curves = {
+        "walkvec, 2 to 80 walks": [scored(dataset, run_walkvec(dataset, 1, walks=n)) for n in (2, 5, 10, 20, 40, 80)],
+        "GRAPE, 1 and 4 epochs": [grape_result(dataset, epochs) for epochs in (1, 4)],
+        **{name: [peer_result(dataset, name, 1)] for name in PEERS},
+    }
     print_header("BlogCatalog", "Seconds", "F1")
-    for name, (seconds, vectors) in [
-        ("walkvec", run_walkvec(dataset, 3)),
-        *((f"GRAPE, {epochs} epochs", run_grape(dataset, epochs)) for epochs in (1, 4)),
-    ]:
-        print_row(name, f"{seconds:.1f}", shown(f1_scores(vectors, dataset)))
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.add_subplot(xscale="log", xlabel=f"Seconds on {THREADS} threads", ylabel="Micro-F1 on BlogCatalog")
+    for name, results in curves.items():
+        for result in results:
+            print_row(name, *shown(result))
+        axes.plot([result[0] for result in results], [result[1][0] for result in results], "o-", label=name)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(ROOT / "docs" / "quality-time.svg", metadata={"Date": None, "Creator": None})
 
 
 def walks(data: Path) -> None:

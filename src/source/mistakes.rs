@@ -111,7 +111,7 @@ pub fn check_header_is_no_row(fields: &[Field], columns: &[String], scanned: &Sc
                 .search(Key::text(format!("{}{name}", field.prefix).as_bytes()))
                 .is_some()
     };
-    if fields.iter().all(is_number) || fields.iter().any(is_key) {
+    if fields.iter().all(is_number) || 2 * fields.iter().filter(|field| is_key(field)).count() >= fields.len() {
         let names: Vec<_> = fields.iter().map(|field| quoted(&columns[field.column])).collect();
         let options: Vec<_> = fields.iter().map(|field| format!("`{}`", field.meaning.option.name)).collect();
         bail!(

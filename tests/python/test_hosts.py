@@ -91,3 +91,15 @@ def test_spark_trains_each_tenant_once_despite_retries(db, tmp_path, monkeypatch
         assert [(row.key, row.embedding) for row in rows if row.tenant == tenant] == list(
             zip(keys, matrix.tolist(), strict=True)
         )
+
+
+def test_the_systems_sqlite_reads_a_source_once_for_a_statement(db):
+    reads = []
+    db.connection.create_function("counted", 1, lambda key: reads.append(key) or key)
+    db.rows("CREATE TEMP VIEW few AS SELECT counted(id), faction FROM members WHERE id IN (0, 33)")
+    for sql in (
+        "SELECT count(rank) FROM members LEFT JOIN model_classify('club', 'few') ON key = id",
+        "SELECT sum((SELECT count(*) FROM model_classify('club', 'few') WHERE key = id)) FROM members",
+    ):
+        reads.clear()
+        assert (db.get(sql), reads) == (64, [0, 33])
