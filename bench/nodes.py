@@ -72,8 +72,11 @@ def beside_peers(data: Path) -> None:
     ratios = []
     for dataset in labelled_graphs(data):
         for bias in (1, 0.25) if dataset.name == "blogcatalog" else (1,):
-            ours = scored(dataset, run_walkvec(dataset, 3, p=bias, q=bias))
+            # A shared machine's speed wanders over a peer's minutes, so ours is taken on both sides of them.
+            before, _ = run_walkvec(dataset, 3, p=bias, q=bias)
             theirs, peer = min((peer_result(dataset, name, bias), name) for name in PEERS)
+            after, vectors = run_walkvec(dataset, 3, p=bias, q=bias)
+            ours = scored(dataset, ((before + after) / 2, vectors))
             print_row(dataset.name, str(bias), *shown(ours), peer, *shown(theirs), f"{theirs[0] / ours[0]:.0f}")
             ratios += [theirs[0] / ours[0]] * (bias == 1)
     print(f"\nGeometric mean at p = q = 1: {statistics.geometric_mean(ratios):.0f}")
