@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
 from sklearn.svm import SVC
 
 from common import database, print_header, print_row, read_csv
@@ -32,7 +32,9 @@ def accuracy(feature_sets: list[Array], labels: Array) -> float:
     """10-fold accuracy in percent. The features, kernel width and C are chosen inside each training fold."""
     choices = [(kernel, cost) for features in feature_sets for kernel in kernels(features) for cost in (1, 10, 100)]
     scores = []
-    for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(labels, labels):
+    # One round of folds on a small collection is uncertain by points, so the paper's ten are run there.
+    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=10 if len(labels) < 500 else 1, random_state=0)
+    for train, test in folds.split(labels, labels):
         inner = list(StratifiedKFold(3, shuffle=True, random_state=0).split(train, labels[train]))
         merit = [sum(fold_accuracy(*choice, labels, train[a], train[b]) for a, b in inner) for choice in choices]
         scores.append(fold_accuracy(*choices[np.argmax(merit)], labels, train, test))

@@ -23,7 +23,7 @@ DEFAULT_RUNS: list[tuple[str, str, dict[str, Any]]] = [
 ]
 LONG_RUNS: list[tuple[str, str, dict[str, Any]]] = [
     ("fb15k-237", "transe", {"dim": 512, "negatives": 128}),
-    ("fb15k-237", "complex", {"dim": 384, "negatives": 64, "epochs": 160}),
+    ("fb15k-237", "complex", {"dim": 384, "negatives": 64, "epochs": 120}),
 ]
 
 
@@ -61,7 +61,10 @@ def tuned(data: Path) -> None:
 
 
 def beside_pykeen(data: Path) -> None:
-    """One PyKEEN epoch against our whole training, and both evaluators on our vectors."""
+    """One PyKEEN epoch against our whole training, and both evaluators on our vectors.
+
+    PyKEEN's evaluator runs out of memory on the whole test split, so it gets a sample of it.
+    """
     import torch
     from pykeen.evaluation import RankBasedEvaluator
     from pykeen.models import TransE
@@ -69,40 +72,34 @@ def beside_pykeen(data: Path) -> None:
     from pykeen.triples import TriplesFactory
 
     torch.set_num_threads(THREADS)
-    dataset = data / "fb15k-237"
+    dataset, every = data / "fb15k-237", 40
+    rows = {split: read_csv(dataset / f"{split}.csv.gz")[1] for split in ("train", "valid", "test")}
     with splits(dataset) as db:
         training, model = db.train("transe_train", "train")
-        evaluation, (mrr, hits, _, _) = timed(lambda: evaluate(db, model))
+        evaluation, (_, _, ranked, _) = timed(evaluate, db, model)
+        db.rows(f"DELETE FROM test WHERE rowid % {every} != 1")
+        mrr, hits, _, _ = evaluate(db, model)
         entities, relations = db.vectors(model), db.vectors(model, part="relations")
 
-    train = TriplesFactory.from_labeled_triples(np.array(read_csv(dataset / "train.csv.gz")[1]))
-    valid, test = (train.map_triples(np.array(read_csv(dataset / f"{split}.csv.gz")[1])) for split in ("valid", "test"))
-    peer = TransE(
-        triples_factory=train,
-        embedding_dim=256,
-        scoring_fct_norm=1,
-        entity_constrainer=None,
-        loss="nssa",
-        random_seed=0,
-    )
+    train = TriplesFactory.from_labeled_triples(np.array(rows["train"]))
+    valid, test = train.map_triples(np.array(rows["valid"])), train.map_triples(np.array(rows["test"][::every]))
+    peer = TransE(triples_factory=train, embedding_dim=256, entity_constrainer=None, loss="nssa", random_seed=0)
     loop = SLCWATrainingLoop(model=peer, triples_factory=train, negative_sampler_kwargs={"num_negs_per_pos": 128})
-    epoch, _ = timed(lambda: loop.train(triples_factory=train, num_epochs=1, batch_size=256, use_tqdm=False))
+    epoch, _ = timed(loop.train, triples_factory=train, num_epochs=1, batch_size=256, use_tqdm=False)
+    print_header("FB15k-237", "walkvec", "PyKEEN", "Ratio")
+    print_row("Seconds: our training, its one epoch", training, epoch, f"{epoch / training:.1f}")
 
-    for table, rows, vectors in [
+    for table, ids, vectors in [
         (peer.entity_representations[0], train.entity_to_id, entities),
         (peer.relation_representations[0], train.relation_to_id, relations),
     ]:
-        next(table.parameters()).data = torch.from_numpy(np.stack([vectors[key] for key in sorted(rows, key=rows.get)]))
-    known = [train.mapped_triples, valid]
-    peer_evaluation, result = timed(
-        lambda: RankBasedEvaluator().evaluate(peer, test, additional_filter_triples=known, batch_size=2, use_tqdm=False)
-    )
-
-    print_header("FB15k-237", "walkvec", "PyKEEN", "Ratio")
-    print_row("Seconds: our training, its one epoch", training, epoch, f"{epoch / training:.1f}")
-    print_row("Seconds to evaluate", evaluation, peer_evaluation, f"{peer_evaluation / evaluation:.0f}")
-    print_row("MRR of our vectors", f"{mrr:.6f}", f"{result.get_metric('mrr'):.6f}", "")
-    print_row("Hits@10 of our vectors", f"{hits:.6f}", f"{result.get_metric('hits@10'):.6f}", "")
+        next(table.parameters()).data = torch.from_numpy(np.stack([vectors[key] for key in sorted(ids, key=ids.get)]))
+    settings = {"additional_filter_triples": [train.mapped_triples, valid], "batch_size": 4, "use_tqdm": False}
+    peer_evaluation, result = timed(RankBasedEvaluator().evaluate, peer, test, **settings)
+    ours, theirs = 1000 * evaluation / ranked, 1000 * peer_evaluation / len(test)
+    print_row("ms to rank a triple", ours, theirs, f"{theirs / ours:.0f}")
+    print_row("MRR of our vectors on the sample", f"{mrr:.6f}", f"{result.get_metric('mrr'):.6f}", "")
+    print_row("Hits@10, likewise", f"{hits:.6f}", f"{result.get_metric('hits@10'):.6f}", "")
 
 
 def scoring(data: Path) -> None:

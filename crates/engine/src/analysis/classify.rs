@@ -163,8 +163,8 @@ fn score(logits: &[Vec<f32>], truth: &[&[u32]], classes: usize) -> Scores {
         auc(side(true), side(false))
     };
     let aucs: Vec<f64> = (0..classes).into_par_iter().filter_map(class_auc).collect();
-    let class_f1 =
-        hits.iter().zip(&claims).filter(|(_, claims)| **claims > 0.0).map(|(hits, claims)| 2.0 * hits / claims);
+    // As in scikit-learn, a class that is neither held out nor predicted scores 0.
+    let class_f1 = hits.iter().zip(&claims).map(|(hits, claims)| 2.0 * hits / f64::max(*claims, 1.0));
     Scores {
         micro_f1: 2.0 * hits.iter().sum::<f64>() / claims.iter().sum::<f64>(),
         macro_f1: mean(class_f1).unwrap_or(0.0),

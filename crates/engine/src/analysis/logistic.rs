@@ -11,8 +11,9 @@ use crate::simd::{Pairing, Weights, add_combinations, dot, pair_sums, scale, vec
 use crate::{Result, Watch};
 
 const MAX_PASSES: usize = 300;
-/// A fit ends when its next step would gain less than this, in the summed loss.
-const TOLERANCE: f32 = 0.002;
+/// A fit ends when its next step would gain less than this, in the summed loss, for each member of
+/// the smaller side.
+const TOLERANCE: f32 = 5e-5;
 
 /// The classes that each row belongs to.
 pub trait Membership<'a>: Fn(usize) -> &'a [u32] + Sync {}
@@ -29,6 +30,7 @@ struct Problem {
     solver: Lbfgs,
     /// How much a member counts beside a row of another class.
     emphasis: f32,
+    tolerance: f32,
     done: bool,
 }
 
@@ -64,6 +66,7 @@ impl Logistic {
                 class,
                 solver: Lbfgs::new(point, preconditioner),
                 emphasis,
+                tolerance: TOLERANCE * curvature.max(20.0),
                 done: members == 0.0 || others == 0.0,
             }
         };
@@ -77,7 +80,7 @@ impl Logistic {
             let gradients = gradients(&data, classes, &classes_of, &open, watch)?;
             open.par_iter_mut().enumerate().with_min_len(8).for_each(|(at, problem)| {
                 problem.solver.advance(gradients.row(at));
-                problem.done = problem.solver.expected_gain() < TOLERANCE;
+                problem.done = problem.solver.expected_gain() < problem.tolerance;
             });
         }
 
