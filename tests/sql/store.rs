@@ -2,6 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use rusqlite::Connection;
+use sha2::{Digest, Sha256};
 
 use crate::database::{Db, ROOT, load};
 
@@ -170,9 +171,24 @@ fn every_kind_of_model_of_format_version_1_opens() {
 
     // While a method keeps its revision, it must keep its bits, on every machine.
     let again = Db::with("karate les_miserables countries molecules shop store-v1");
-    let models = "SELECT id, key, embedding FROM model_list, model_vectors(id) ORDER BY id";
+    let models = |test: &str| {
+        format!(
+            "SELECT id, key, hex(embedding) FROM model_list, model_vectors(id) WHERE method {test} ('node2vec', 'subgraph') ORDER BY id"
+        )
+    };
+    let advice = "a method's output changed: raise its revision";
+    assert!(again.run(&models("NOT IN")) == db.run(&models("NOT IN")), "{advice}");
+    // The fixture has revision 1 of these two.
+    assert_eq!(
+        hex::encode(Sha256::digest(again.text(&models("IN")))),
+        "95873fac113a668daa769a204a7bbc667eb2a44cadd591453b5ffc9afdbb1b01",
+        "{advice}"
+    );
+
+    let refresh = "SELECT node2vec_train('friendships', '{base: \"club_base\", name: \"warm\"}')";
+    db.run(refresh);
     assert!(
-        again.run(models) == db.run(models),
-        "a method's output changed: raise its revision, and compare only the others here"
+        db.get::<f64>("SELECT avg(emb_cosine(embedding, model_vector('warm', key))) FROM model_vectors('club_base')")
+            > 0.9
     );
 }

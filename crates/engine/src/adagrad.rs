@@ -3,16 +3,18 @@
 //! Adding a row's gradients before the step bounds that step by the rate, however often a hub
 //! appears in the round. Plain SGD on such sums diverges.
 
+use fearless_simd::{Simd, f32x8, f32x16, prelude::*};
+
 use crate::Result;
-use crate::chains::{Chain, Chains};
-use crate::matrix::Matrix;
-use crate::memory::{prefetch, prefetch_to_write, zeroed};
+use crate::chains::{Bundle, Chains, Place};
+use crate::matrix::{BLOCK, Matrix};
+use crate::memory::{Array, prefetch, prefetch_to_write, zeroed};
 use crate::rounds::Gradients;
-use crate::simd::{self, vectorized};
+use crate::simd::{self, Coordinate, for_width, vectorized};
 use crate::team::Team;
 
-/// Rows between the request for a row and its use.
-const AHEAD: usize = 6;
+/// Rows that are stepped together, so that their square roots overlap, while the next are fetched.
+const FEW: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Optimiser<'a> {
@@ -28,84 +30,148 @@ pub struct Optimiser<'a> {
 
 pub struct Adagrad<'a> {
     optimiser: Optimiser<'a>,
-    accumulators: Vec<f32>,
+    accumulators: Array<f32>,
     /// One share of the rows for each thread to chain.
     shares: Vec<Chains>,
-    /// A row of scratch for each thread.
+    /// Scratch for each thread.
     sums: Vec<Matrix>,
 }
 
 /// Lets threads write to different rows of one array at the same time.
-struct Shared(*mut f32);
+struct Shared<T>(*mut T);
 
 // SAFETY: a row is in one chain, and a chain goes to one thread.
-unsafe impl Sync for Shared {}
+unsafe impl<T: Send> Sync for Shared<T> {}
 
-impl Shared {
+impl<T> Shared<T> {
     /// # Safety
     /// The range must lie in the array, and nothing else may use it while the result lives.
     #[inline(always)]
-    unsafe fn slice<'a>(&self, start: usize, len: usize) -> &'a mut [f32] {
+    unsafe fn slice<'a>(&self, start: usize, len: usize) -> &'a mut [T] {
         // SAFETY: the caller's promise.
         unsafe { std::slice::from_raw_parts_mut(self.0.add(start), len) }
     }
 }
 
+/// The floats from one accumulator to the next. In a small table each has a cache line to itself,
+/// or the threads would keep taking the lines from each other.
+fn spacing(rows: usize) -> usize {
+    if rows <= 1 << 16 { BLOCK } else { 1 }
+}
+
 impl<'a> Adagrad<'a> {
-    pub fn new(optimiser: Optimiser<'a>, table: &Matrix, threads: usize) -> Result<Self> {
+    pub fn bytes(rows: usize) -> u64 {
+        4 * (rows * (spacing(rows) + 1)) as u64
+    }
+
+    pub fn new<T: Coordinate>(optimiser: Optimiser<'a>, table: &Matrix<T>, threads: usize) -> Result<Self> {
         Ok(Self {
             optimiser,
-            accumulators: zeroed(table.rows())?,
-            shares: (0..threads).map(|share| Chains::new(share, threads)).collect(),
-            sums: (0..threads).map(|_| Matrix::zeros(1, table.dim())).collect::<Result<_>>()?,
+            accumulators: zeroed(table.rows() * spacing(table.rows()))?,
+            shares: Chains::shares(table.rows(), threads)?,
+            sums: (0..threads).map(|_| Matrix::zeros(FEW, table.width())).collect::<Result<_>>()?,
         })
     }
 
-    pub fn apply(&mut self, team: &mut Team, table: &mut Matrix, batches: &[&Gradients], progress: f32) {
-        let Optimiser { rate, damping, trainable, unit_rows } = self.optimiser;
-        let (rows, width, per_coordinate) = (table.rows(), table.width(), 1.0 / table.dim() as f32);
+    pub fn apply<T: Coordinate>(
+        &mut self,
+        team: &mut Team,
+        table: &mut Matrix<T>,
+        batches: &[&Gradients<T>],
+        progress: f32,
+    ) {
+        let (rows, width, trainable) = (table.rows(), table.width(), self.optimiser.trainable);
         team.for_each(&mut self.shares, |_, _, share| share.collect(batches, rows, trainable));
 
-        let rate = rate * (1.0 - progress);
-        let (values, accumulators) =
-            (Shared(table.values_mut().as_mut_ptr()), Shared(self.accumulators[..rows].as_mut_ptr()));
-        // SAFETY: chains hold only rows of the table, each row once, and no result of this outlives
-        // the statement or the turn of the loop that asked for it.
-        let state = |chain: &Chain| unsafe {
-            (values.slice(chain.row as usize * width, width), accumulators.slice(chain.row as usize, 1))
+        let step = Step {
+            optimiser: Optimiser { rate: self.optimiser.rate * (1.0 - progress), ..self.optimiser },
+            per_coordinate: 1.0 / table.dim() as f32,
+            gradients: batches.iter().map(|batch| batch.values.values()).collect(),
+            values: Shared(table.values_mut().as_mut_ptr()),
+            spacing: self.accumulators.len() / rows,
+            accumulators: Shared(self.accumulators.as_mut_ptr()),
         };
-        team.for_each(&mut self.sums, |_, thread, sum| {
-            let sum = sum.row_mut(0);
-            vectorized!(|simd| for share in &self.shares {
-                let chains = share.for_thread(thread);
-                for at in 0..chains.len() + AHEAD {
-                    if let Some(later) = chains.get(at) {
-                        let (row, accumulator) = state(later);
-                        prefetch_to_write(row);
-                        prefetch_to_write(accumulator);
-                        share.gradients(later, batches).take(4).for_each(prefetch);
-                    }
-                    let Some(chain) = chains.get(at.wrapping_sub(AHEAD)) else { continue };
-                    let mut gradients = share.gradients(chain, batches);
-                    let mut gradient = gradients.next().expect("a chain is never empty");
-                    if let Some(second) = gradients.next() {
-                        sum.iter_mut()
-                            .zip(gradient)
-                            .zip(second)
-                            .for_each(|((sum, first), second)| *sum = first + second);
-                        for more in gradients {
-                            simd::add_scaled(sum, 1.0, more);
-                        }
-                        gradient = sum;
-                    }
-                    let (row, accumulator) = state(chain);
-                    accumulator[0] += simd::squared_length(simd, gradient) * per_coordinate;
-                    simd::add_scaled(row, -rate / (accumulator[0] + damping).sqrt(), gradient);
-                    if (chain.row as usize) < unit_rows {
-                        simd::normalize(row);
+        team.for_each(&mut self.sums, |_, thread, sums| {
+            let sums = sums.values_mut();
+            for share in &self.shares {
+                // SAFETY: `collect` put each row of this table in one chain at most, for one thread.
+                vectorized!(|simd| for_width!(|width| unsafe {
+                    step.take(simd, width, &share.by_thread[thread], sums)
+                }));
+            }
+        });
+    }
+}
+
+/// One round's step.
+struct Step<'a, T> {
+    optimiser: Optimiser<'a>,
+    per_coordinate: f32,
+    gradients: Vec<&'a [T]>,
+    values: Shared<T>,
+    accumulators: Shared<f32>,
+    spacing: usize,
+}
+
+impl<T: Coordinate> Step<'_, T> {
+    /// Steps the rows of a thread's chains.
+    ///
+    /// # Safety
+    /// They must be distinct rows of the table, which has this `width`, and nothing else may use them.
+    #[inline(always)]
+    unsafe fn take<S: Simd>(&self, simd: S, width: usize, Bundle { chains, places }: &Bundle, sums: &mut [f32]) {
+        let Self { optimiser: Optimiser { rate, damping, unit_rows, .. }, per_coordinate, spacing, .. } = *self;
+        // SAFETY: the caller's promise, and no result outlives the turn of the loop that asked for it.
+        let state = |row: u32| unsafe {
+            (self.values.slice(row as usize * width, width), &mut self.accumulators.slice(row as usize * spacing, 1)[0])
+        };
+        let gradient =
+            |place: &Place| &self.gradients[usize::from(place.batch)][usize::from(place.entry) * width..][..width];
+        let fetched = |at: usize| {
+            places.get(at + FEW).into_iter().for_each(|later| prefetch(gradient(later)));
+            gradient(&places[at]).as_chunks().0
+        };
+        let mut start = 0;
+        for (first, few) in (0..).step_by(FEW).zip(chains.chunks(FEW)) {
+            let (mut squares, mut totals) = ([0.0; FEW], [0.0; FEW]);
+            for (at, (chain, sum)) in few.iter().zip(sums.chunks_exact_mut(width)).enumerate() {
+                if let Some(later) = chains.get(first + at + FEW) {
+                    let (row, accumulator) = state(later.row);
+                    prefetch_to_write(row);
+                    prefetch_to_write(std::slice::from_ref(accumulator));
+                }
+                let sum = sum.as_chunks_mut::<BLOCK>().0;
+                for (sum, block) in sum.iter_mut().zip(fetched(start)) {
+                    T::load(simd, block).store_slice(sum);
+                }
+                for place in start + 1..chain.end as usize {
+                    for (sum, block) in sum.iter_mut().zip(fetched(place)) {
+                        f32::add(simd, sum, T::load(simd, block));
                     }
                 }
-            });
-        });
+                start = chain.end as usize;
+                let mut lanes = f32x16::splat(simd, 0.0);
+                for block in &*sum {
+                    lanes = f32::load(simd, block).mul_add_precise(f32::load(simd, block), lanes);
+                }
+                squares[at] = lanes.reduce_sum();
+            }
+            for ((chain, square), total) in few.iter().zip(squares).zip(&mut totals) {
+                let accumulator = state(chain.row).1;
+                *accumulator += square * per_coordinate;
+                *total = *accumulator;
+            }
+            let sizes = f32x8::splat(simd, rate) / (f32x8::from_slice(simd, &totals) + damping).sqrt();
+            let sizes = sizes.min_precise(f32x8::splat(simd, T::MAX_STEP) / f32x8::from_slice(simd, &squares).sqrt());
+            for ((chain, sum), size) in few.iter().zip(sums.chunks_exact(width)).zip(sizes.to_array()) {
+                let row = state(chain.row).0;
+                for (block, sum) in row.as_chunks_mut().0.iter_mut().zip(sum.as_chunks().0) {
+                    T::add(simd, block, f32::load(simd, sum) * -size);
+                }
+                if (chain.row as usize) < unit_rows {
+                    simd::normalize(bytemuck::cast_slice_mut(row));
+                }
+            }
+        }
     }
 }

@@ -1,96 +1,112 @@
 //! Groups a round's gradients by row, in task order.
 //!
-//! A row's chain goes to the thread that computed its first gradient. That thread has the gradient
-//! and the row in its cache, and moving them to another core costs more than the step does.
+//! A row's chain goes to the thread that computed all of it, if one did. That thread has the
+//! gradients and the row in its cache, and moving them to another core costs more than the step does.
 
+use std::hint::select_unpredictable;
+
+use crate::Result;
+use crate::memory::{Array, zeroed};
 use crate::rounds::Gradients;
 
-const NONE: u32 = u32::MAX;
-
-/// Where a gradient is, and the next one for the same row.
-#[derive(Clone, Copy)]
-struct Link {
-    batch: u32,
-    entry: u32,
-    next: u32,
+/// Where a gradient is.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub batch: u16,
+    pub entry: u16,
 }
 
+#[derive(Clone, Copy)]
 pub struct Chain {
     pub row: u32,
-    first: u32,
+    /// Where its places end, and those of the next chain start.
+    pub end: u32,
 }
 
-/// The chains of one share of the rows.
+/// The chains for one thread.
+#[derive(Clone, Default)]
+#[repr(align(128))]
+pub struct Bundle {
+    pub chains: Vec<Chain>,
+    pub places: Vec<Place>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    row: u32,
+    thread: u32,
+    /// The number of its gradients, and later where the next of them goes.
+    cursor: u32,
+}
+
+/// Chains the rows whose low bits are `share`.
 #[repr(align(128))]
 pub struct Chains {
-    share: usize,
-    by_thread: Vec<Vec<Chain>>,
-    links: Vec<Link>,
-    /// A hash table from a row to its last link.
-    ends: Vec<[u32; 2]>,
-    own_entries: Vec<u32>,
+    share: u32,
+    bits: u32,
+    pub by_thread: Vec<Bundle>,
+    /// The share's gradients, each with its row and later with its tally.
+    own: Vec<(u32, Place)>,
+    tallies: Vec<Tally>,
+    /// For each of the share's rows, its tally, from 1; zero between rounds.
+    tally_of: Array<u32>,
 }
 
 impl Chains {
-    pub fn new(share: usize, threads: usize) -> Self {
-        let by_thread = (0..threads).map(|_| Vec::new()).collect();
-        Self { share, by_thread, links: Vec::new(), ends: Vec::new(), own_entries: Vec::new() }
+    /// Cuts a table's rows into at most one share for each thread.
+    pub fn shares(rows: usize, threads: usize) -> Result<Vec<Self>> {
+        let bits = threads.ilog2();
+        let share = |share| {
+            let (by_thread, tally_of) = (vec![Bundle::default(); threads], zeroed((rows >> bits) + 1)?);
+            Ok(Self { share, bits, by_thread, own: Vec::new(), tallies: Vec::new(), tally_of })
+        };
+        (0..1 << bits).map(share).collect()
     }
 
-    /// Chains the gradients of this share's rows that are below `rows` and may move.
-    pub fn collect(&mut self, batches: &[&Gradients], rows: usize, trainable: Option<&[bool]>) {
-        let (share, shares) = (self.share as u64, self.by_thread.len() as u64);
-        let is_own =
-            |row: u32| ((row as usize) < rows) & ((u64::from(row.wrapping_mul(0x9E37_79B1)) * shares) >> 32 == share);
-        self.links.clear();
+    /// Chains the gradients of this share's rows that are below `rows` and may move. Whose row an
+    /// entry is, and whether it is the row's first, are coin tosses, so neither is a branch.
+    pub fn collect<T>(&mut self, batches: &[&Gradients<T>], rows: usize, trainable: Option<&[bool]>) {
+        let Self { share, bits, .. } = *self;
+        self.own.resize(1 + batches.iter().map(|batch| batch.rows.len()).sum::<usize>(), Default::default());
+        let (own, mut count, mask) = (&mut self.own[..], 0, (1 << bits) - 1);
         for (batch, gradients) in (0..).zip(batches) {
-            // Whose row it is, is a coin toss, so it is tested without a branch.
-            self.own_entries.resize(gradients.rows.len(), 0);
-            let mut count = 0;
             for (entry, &row) in (0..).zip(&gradients.rows) {
-                self.own_entries[count] = entry;
-                count += usize::from(is_own(row));
-            }
-            self.links.extend(self.own_entries[..count].iter().map(|&entry| Link { batch, entry, next: NONE }));
-        }
-
-        self.by_thread.iter_mut().for_each(Vec::clear);
-        self.ends.clear();
-        self.ends.resize((4 * self.links.len()).next_power_of_two(), [NONE; 2]);
-        let mask = self.ends.len() - 1;
-        for link in 0..self.links.len() as u32 {
-            let Link { batch, entry, .. } = self.links[link as usize];
-            let gradients = batches[batch as usize];
-            let row = gradients.rows[entry as usize];
-            if trainable.is_some_and(|trainable| !trainable[row as usize]) {
-                continue;
-            }
-            let mut slot = (u64::from(row).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 32) as usize & mask;
-            while self.ends[slot][0] != NONE && self.ends[slot][0] != row {
-                slot = (slot + 1) & mask;
-            }
-            match std::mem::replace(&mut self.ends[slot], [row, link]) {
-                [NONE, _] => self.by_thread[gradients.thread].push(Chain { row, first: link }),
-                [_, last] => self.links[last as usize].next = link,
+                own[count] = (row, Place { batch, entry });
+                let may_move = trainable.map_or((row as usize) < rows, |rows| rows.get(row as usize) == Some(&true));
+                count += usize::from(may_move & (row & mask == share));
             }
         }
-    }
 
-    #[inline(always)]
-    pub fn for_thread(&self, thread: usize) -> &[Chain] {
-        &self.by_thread[thread]
-    }
+        self.tallies.clear();
+        self.tallies.resize(count + 1, Tally::default());
+        let (own, tallies, tally_of, mut distinct) =
+            (&mut own[..count], &mut self.tallies[..], &mut self.tally_of[..], 0);
+        for (key, place) in own.iter_mut() {
+            let (row, thread) = (*key, batches[usize::from(place.batch)].thread as u32);
+            let known = &mut tally_of[(row >> bits) as usize];
+            let is_first = *known == 0;
+            distinct += u32::from(is_first);
+            *known = select_unpredictable(is_first, distinct, *known);
+            *key = *known;
+            let tally = &mut tallies[*known as usize];
+            let thread = select_unpredictable(is_first | (tally.thread == thread), thread, share);
+            *tally = Tally { row, thread, cursor: tally.cursor + 1 };
+        }
 
-    #[inline(always)]
-    pub fn gradients<'a>(&'a self, chain: &Chain, batches: &'a [&Gradients]) -> impl Iterator<Item = &'a [f32]> {
-        let mut next = chain.first;
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                let link = self.links.get(next as usize)?;
-                next = link.next;
-                Some(batches[link.batch as usize].values.row(link.entry as usize))
-            },
-        )
+        let bundles = &mut self.by_thread[..];
+        bundles.iter_mut().for_each(|bundle| bundle.chains.clear());
+        let mut ends = [0; crate::team::MAX_ITEMS];
+        for Tally { row, thread, cursor } in &mut tallies[1..=distinct as usize] {
+            tally_of[(*row >> bits) as usize] = 0;
+            let end = &mut ends[*thread as usize];
+            (*cursor, *end) = (*end, *end + *cursor);
+            bundles[*thread as usize].chains.push(Chain { row: *row, end: *end });
+        }
+        bundles.iter_mut().zip(ends).for_each(|(bundle, end)| bundle.places.resize(end as usize, Place::default()));
+        for &(tally, place) in &*own {
+            let Tally { thread, cursor, .. } = &mut tallies[tally as usize];
+            bundles[*thread as usize].places[*cursor as usize] = place;
+            *cursor += 1;
+        }
     }
 }

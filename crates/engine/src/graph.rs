@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::memory::{prefetch_item, zeroed};
+use crate::memory::{Array, prefetch_item, zeroed};
 use crate::sort::sort_by_key;
 use crate::{Error, Result, Watch};
 
@@ -96,22 +96,23 @@ impl Edges {
 
 /// Sorted adjacency lists. An *arc* is an entry of one.
 pub struct Graph {
-    offsets: Vec<u32>,
-    targets: Vec<u32>,
-    weights: Option<Vec<f64>>,
+    /// Where each list starts, where the last ends, and a spare.
+    offsets: Array<u32>,
+    targets: Array<u32>,
+    weights: Option<Array<f64>>,
     directed: bool,
 }
 
 impl Graph {
     pub fn new(edges: &Edges, watch: &Watch) -> Result<Self> {
         // While the lists fill, `offsets[node + 1]` is the next free place in the node's list.
-        let mut offsets: Vec<u32> = zeroed(edges.nodes + 2)?;
+        let mut offsets: Array<u32> = zeroed(edges.nodes + 2)?;
         edges.for_each_arc(watch, |from, _, _| offsets[from + 2] += 1)?;
         for node in 1..offsets.len() {
             offsets[node] += offsets[node - 1];
         }
         let arcs = offsets[edges.nodes + 1] as usize;
-        let mut targets: Vec<u32> = zeroed(arcs)?;
+        let mut targets: Array<u32> = zeroed(arcs)?;
         let mut weights = edges.weights.as_ref().map(|_| zeroed::<f64>(arcs)).transpose()?;
         edges.for_each_arc(watch, |from, to, edge| {
             let arc = offsets[from + 1] as usize;
@@ -121,7 +122,6 @@ impl Graph {
                 weights[arc] = given[edge];
             }
         })?;
-        offsets.pop();
         Ok(Self { offsets, targets, weights, directed: edges.directed })
     }
 
@@ -130,7 +130,7 @@ impl Graph {
     }
 
     pub fn nodes(&self) -> usize {
-        self.offsets.len() - 1
+        self.offsets.len() - 2
     }
 
     pub fn is_directed(&self) -> bool {
@@ -175,8 +175,8 @@ impl Graph {
     }
 
     /// The chance of each arc being a walk's next step. Renaming nodes changes no bit of it.
-    pub fn step_probabilities(&self, watch: &Watch) -> Result<Vec<f64>> {
-        let mut chances: Vec<f64> = zeroed(self.targets.len())?;
+    pub fn step_probabilities(&self, watch: &Watch) -> Result<Array<f64>> {
+        let mut chances: Array<f64> = zeroed(self.targets.len())?;
         let mut sorted = Vec::new();
         for node in 0..self.nodes() as u32 {
             watch.check()?;

@@ -12,7 +12,7 @@ pub mod graph;
 pub mod groups;
 pub mod knowledge;
 pub mod matrix;
-mod memory;
+pub mod memory;
 pub mod random;
 mod rounds;
 pub mod search;

@@ -1,37 +1,36 @@
-//! Rows of floats, padded with zeros so that kernels never meet a partial SIMD vector.
+//! Rows of numbers, padded with zeros to whole cache lines so that kernels never meet a partial SIMD vector.
 
 use rayon::prelude::*;
 
-use crate::memory::{prefetch, zeroed};
+use crate::memory::{Array, CACHE_LINE, prefetch, zeroed};
 use crate::random::{Purpose, Random};
+use crate::simd::Coordinate;
 use crate::{Error, Result, Watch};
 
 /// The floats in a cache line, and in the widest SIMD vector.
 pub const BLOCK: usize = 16;
 
-pub struct Matrix {
-    storage: Vec<f32>,
-    /// Where the first cache line starts in `storage`.
-    start: usize,
+pub struct Matrix<T = f32> {
+    storage: Array<T>,
     rows: usize,
     dim: usize,
 }
 
-impl Matrix {
+impl<T: Coordinate> Matrix<T> {
+    const LINE: usize = CACHE_LINE / size_of::<T>();
+
     pub fn zeros(rows: usize, dim: usize) -> Result<Self> {
         assert!(dim > 0);
-        let storage: Vec<f32> = zeroed(rows.saturating_mul(dim.next_multiple_of(BLOCK)).saturating_add(BLOCK))?;
-        let start = storage.as_ptr().align_offset(BLOCK * size_of::<f32>());
-        Ok(Self { storage, start, rows, dim })
+        Ok(Self { storage: zeroed(rows.saturating_mul(dim.next_multiple_of(Self::LINE)))?, rows, dim })
     }
 
     /// The memory that a matrix of this shape takes.
-    pub fn bytes(rows: usize, dim: usize) -> u64 {
-        (rows as u64).saturating_mul(dim.next_multiple_of(BLOCK) as u64 * 4)
+    pub fn size(rows: usize, dim: usize) -> u64 {
+        (rows as u64).saturating_mul((dim.next_multiple_of(Self::LINE) * size_of::<T>()) as u64)
     }
 
     /// Builds each row in parallel, from its number.
-    pub fn build(rows: usize, dim: usize, watch: &Watch, fill: impl Fn(usize, &mut [f32]) + Sync) -> Result<Self> {
+    pub fn build(rows: usize, dim: usize, watch: &Watch, fill: impl Fn(usize, &mut [T]) + Sync) -> Result<Self> {
         let mut matrix = Self::zeros(rows, dim)?;
         let width = matrix.width();
         matrix.values_mut().par_chunks_mut(width).enumerate().try_for_each(|(row, values)| {
@@ -41,18 +40,13 @@ impl Matrix {
         Ok(matrix)
     }
 
-    /// Uniform values in [-radius, radius).
-    pub fn random(rows: usize, dim: usize, radius: f32, seed: u64, watch: &Watch) -> Result<Self> {
-        Self::build(rows, dim, watch, |row, values| Random::new(seed, Purpose::Init, row as u64).fill(values, radius))
-    }
-
     /// A copy of the given rows.
     pub fn select(&self, rows: &[u32], watch: &Watch) -> Result<Self> {
         Self::build(rows.len(), self.dim, watch, |at, values| values.copy_from_slice(self.vector(rows[at] as usize)))
     }
 
     /// Overwrites the first rows with the given rows of `source`.
-    pub fn gather(&mut self, source: &Matrix, rows: &[u32]) {
+    pub fn gather(&mut self, source: &Self, rows: &[u32]) {
         const AHEAD: usize = 6;
         for (at, &row) in rows.iter().enumerate() {
             if let Some(&later) = rows.get(at + AHEAD) {
@@ -75,37 +69,48 @@ impl Matrix {
     /// The length of a row with its padding.
     #[inline(always)]
     pub fn width(&self) -> usize {
-        self.dim.next_multiple_of(BLOCK)
+        self.dim.next_multiple_of(Self::LINE)
     }
 
     /// Every row with its padding, which must stay zero.
     #[inline(always)]
-    pub fn values(&self) -> &[f32] {
-        &self.storage[self.start..][..self.rows * self.width()]
+    pub fn values(&self) -> &[T] {
+        &self.storage
     }
 
     #[inline(always)]
-    pub fn values_mut(&mut self) -> &mut [f32] {
-        let len = self.rows * self.width();
-        &mut self.storage[self.start..][..len]
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.storage
     }
 
     /// A row with its padding.
     #[inline(always)]
-    pub fn row(&self, row: usize) -> &[f32] {
+    pub fn row(&self, row: usize) -> &[T] {
         &self.values()[row * self.width()..][..self.width()]
     }
 
     #[inline(always)]
-    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
+    pub fn row_mut(&mut self, row: usize) -> &mut [T] {
         let width = self.width();
         &mut self.values_mut()[row * width..][..width]
     }
 
     /// A row without its padding.
     #[inline(always)]
-    pub fn vector(&self, row: usize) -> &[f32] {
+    pub fn vector(&self, row: usize) -> &[T] {
         &self.row(row)[..self.dim]
+    }
+}
+
+impl Matrix {
+    /// As [`Self::size`], without having to name the type.
+    pub fn bytes(rows: usize, dim: usize) -> u64 {
+        Self::size(rows, dim)
+    }
+
+    /// Uniform values in [-radius, radius).
+    pub fn random(rows: usize, dim: usize, radius: f32, seed: u64, watch: &Watch) -> Result<Self> {
+        Self::build(rows, dim, watch, |row, values| Random::new(seed, Purpose::Init, row as u64).fill(values, radius))
     }
 
     pub fn view(&self) -> View<'_> {

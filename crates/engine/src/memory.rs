@@ -1,26 +1,57 @@
 //! Large arrays that are read at random.
 
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::slice;
+
+use bytemuck::Pod;
+
 use crate::{Error, Result};
 
-/// A zeroed array whose allocation can fail without aborting the process.
-pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    let values = bytemuck::allocation::try_zeroed_vec(len)
-        .map_err(|()| Error::OutOfMemory(len.saturating_mul(size_of::<T>())))?;
-    #[cfg(target_os = "linux")]
-    prefer_huge_pages(&values);
-    Ok(values)
+pub const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// An array that starts at a cache line. A large one fills whole huge pages: with small pages, most
+/// random reads of it would also miss the TLB.
+pub struct Array<T> {
+    storage: Vec<u8>,
+    start: usize,
+    len: usize,
+    items: PhantomData<T>,
 }
 
-/// With small pages, most random reads of a large array also miss the TLB.
-#[cfg(target_os = "linux")]
-fn prefer_huge_pages<T>(values: &[T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = values.as_ptr().cast::<u8>();
-    let skip = start.align_offset(HUGE_PAGE);
-    let len = size_of_val(values).saturating_sub(skip) / HUGE_PAGE * HUGE_PAGE;
-    if len > 0 {
-        // SAFETY: the range lies inside `values`, and this advice changes no content.
-        unsafe { libc::madvise(start.add(skip).cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
+/// A zeroed array whose allocation can fail without aborting the process.
+pub fn zeroed<T: Pod>(len: usize) -> Result<Array<T>> {
+    const { assert!(align_of::<T>() <= CACHE_LINE) };
+    let bytes = len.saturating_mul(size_of::<T>());
+    let page = if bytes > HUGE_PAGE / 2 { HUGE_PAGE } else { CACHE_LINE };
+    let pages = bytes.div_ceil(page);
+    let storage: Vec<u8> = bytemuck::allocation::try_zeroed_vec((pages + 1).saturating_mul(page))
+        .map_err(|()| Error::OutOfMemory(bytes))?;
+    let start = storage.as_ptr().addr().wrapping_neg() % page;
+    #[cfg(target_os = "linux")]
+    if page == HUGE_PAGE {
+        // SAFETY: the range lies inside `storage`, and this advice changes no content.
+        unsafe { libc::madvise(storage[start..].as_ptr().cast_mut().cast(), pages * page, libc::MADV_HUGEPAGE) };
+    }
+    Ok(Array { storage, start, len, items: PhantomData })
+}
+
+impl<T: Pod> Deref for Array<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: `zeroed` left room for `len` aligned items from `start`, and any bytes are a `Pod`.
+        unsafe { slice::from_raw_parts(self.storage.as_ptr().add(self.start).cast(), self.len) }
+    }
+}
+
+impl<T: Pod> DerefMut for Array<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as for `deref`.
+        unsafe { slice::from_raw_parts_mut(self.storage.as_mut_ptr().add(self.start).cast(), self.len) }
     }
 }
 
@@ -42,15 +73,16 @@ pub fn prefetch_item<T>(values: &[T], index: usize) {
 
 /// Asks for every cache line of a row.
 #[inline(always)]
-pub fn prefetch(row: &[f32]) {
-    (0..row.len().div_ceil(16)).for_each(|line| prefetch_item(row, line * 16));
+pub fn prefetch<T>(row: &[T]) {
+    let line = CACHE_LINE / size_of::<T>();
+    (0..row.len().div_ceil(line)).for_each(|at| prefetch_item(row, at * line));
 }
 
 /// As [`prefetch`], but also takes the lines away from other cores.
 #[inline(always)]
-pub fn prefetch_to_write(row: &[f32]) {
+pub fn prefetch_to_write<T>(row: &[T]) {
     #[cfg(target_arch = "x86_64")]
-    for line in row.chunks(16) {
+    for line in row.chunks(CACHE_LINE / size_of::<T>()) {
         // SAFETY: a prefetch never faults, and x86-64 CPUs without this one take it as a no-op.
         unsafe {
             std::arch::asm!("prefetchw [{}]", in(reg) line.as_ptr(), options(nostack, readonly, preserves_flags))

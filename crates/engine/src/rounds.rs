@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use crate::adagrad::{Adagrad, Optimiser};
 use crate::matrix::Matrix;
+use crate::simd::Coordinate;
 use crate::team::{team_size, with_team};
 use crate::{Result, Watch};
 
@@ -15,18 +16,19 @@ use crate::{Result, Watch};
 const MEASURED_SHARE: f32 = 0.02;
 
 /// What one task gives to one round.
-pub struct Gradients {
+pub struct Gradients<T = f32> {
     /// The table row that each row of `values` is a gradient for. `NO_NODE` marks an unused one.
     pub rows: Vec<u32>,
-    pub values: Matrix,
+    pub values: Matrix<T>,
     /// Present when the task is to add its loss, and the count of what that is the loss of.
     pub loss: Option<(f64, f64)>,
     /// The thread that computed them.
     pub thread: usize,
 }
 
-impl Gradients {
+impl<T: Coordinate> Gradients<T> {
     pub fn new(capacity: usize, dim: usize) -> Result<Self> {
+        assert!(capacity < u16::MAX.into(), "a chain has 16 bits for a gradient's place");
         Ok(Self { rows: Vec::with_capacity(capacity), values: Matrix::zeros(capacity, dim)?, loss: None, thread: 0 })
     }
 
@@ -40,7 +42,7 @@ impl Gradients {
 }
 
 /// A fixed share of the training data, taken one batch a round.
-pub trait Task: Send + Sync {
+pub trait Task<T = f32>: Send + Sync {
     /// Space that one thread reuses for every task. It carries nothing between batches.
     type Scratch: Send;
 
@@ -50,16 +52,16 @@ pub trait Task: Send + Sync {
     fn capacity(&self) -> usize;
 
     /// Writes the next batch's gradients to `out`, whose `rows` start empty.
-    fn compute(&mut self, scratch: &mut Self::Scratch, table: &Matrix, out: &mut Gradients);
+    fn compute(&mut self, scratch: &mut Self::Scratch, table: &Matrix<T>, out: &mut Gradients<T>);
 
     /// The share of this task that is done: 1 exactly when nothing is left.
     fn progress(&self) -> f64;
 }
 
 /// The memory of training a table, the table included, with `capacity` gradients in a round.
-pub fn bytes(rows: usize, dim: usize, capacity: usize) -> u64 {
+pub fn bytes<T: Coordinate>(rows: usize, dim: usize, capacity: usize) -> u64 {
     // A thread's scratch is about as large as a task's gradients.
-    Matrix::bytes(rows, dim) + 4 * rows as u64 + 2 * Matrix::bytes(capacity, dim)
+    Matrix::<T>::size(rows, dim) + Adagrad::bytes(rows) + 2 * Matrix::<T>::size(capacity, dim)
 }
 
 /// Part `part` of `0..count` cut into `parts` nearly equal ranges.
@@ -69,14 +71,19 @@ pub fn share(count: u64, part: usize, parts: usize) -> std::ops::Range<u64> {
 }
 
 #[repr(align(128))]
-struct Slot<T> {
-    task: T,
-    batch: Gradients,
+struct Slot<K, T> {
+    task: K,
+    batch: Gradients<T>,
     progress: f64,
 }
 
 /// Runs the tasks, at most 64, to their end, and returns the mean loss of the last rounds.
-pub fn train<T: Task>(table: &mut Matrix, tasks: Vec<T>, optimiser: Optimiser, watch: &Watch) -> Result<f64> {
+pub fn train<T: Coordinate, K: Task<T>>(
+    table: &mut Matrix<T>,
+    tasks: Vec<K>,
+    optimiser: Optimiser,
+    watch: &Watch,
+) -> Result<f64> {
     if tasks.is_empty() {
         return Ok(0.0);
     }
@@ -84,7 +91,7 @@ pub fn train<T: Task>(table: &mut Matrix, tasks: Vec<T>, optimiser: Optimiser, w
     let scratches = (0..threads).map(|_| tasks[0].scratch().map(Mutex::new)).collect::<Result<Vec<_>>>()?;
     let mut adagrad = Adagrad::new(optimiser, table, threads)?;
     let slot =
-        |task: T| Ok(Slot { batch: Gradients::new(task.capacity(), table.dim())?, progress: task.progress(), task });
+        |task: K| Ok(Slot { batch: Gradients::new(task.capacity(), table.dim())?, progress: task.progress(), task });
     let mut slots = tasks.into_iter().map(slot).collect::<Result<Vec<_>>>()?;
 
     let (mut loss_sum, mut loss_count) = (0.0, 0.0);
@@ -116,6 +123,6 @@ pub fn train<T: Task>(table: &mut Matrix, tasks: Vec<T>, optimiser: Optimiser, w
             adagrad.apply(team, table, &slots.iter().map(|slot| &slot.batch).collect::<Vec<_>>(), progress);
         }
     });
-    table.check_finite(watch)?;
+    watch.check()?;
     Ok(if loss_count > 0.0 { loss_sum / loss_count } else { 0.0 })
 }

@@ -47,7 +47,7 @@ pub fn plain_softplus(x: f64) -> f64 {
 }
 
 /// Asserts that `gradients`, added up by row, are the central differences of `loss` at `table`.
-pub fn assert_gradients(table: &Matrix, gradients: &Gradients, loss: impl Fn(&Rows) -> f64) {
+pub fn assert_gradients(table: &Matrix, gradients: &Gradients, tolerance: f64, loss: impl Fn(&Rows) -> f64) {
     const STEP: f64 = 1e-6;
     let mut rows = rows_of(table);
     let mut largest: f64 = 0.0;
@@ -61,7 +61,7 @@ pub fn assert_gradients(table: &Matrix, gradients: &Gradients, loss: impl Fn(&Ro
         });
         let expected = (above - below) / (2.0 * STEP);
         assert!(
-            (computed - expected).abs() < 1e-4 * (1.0 + expected.abs()),
+            (computed - expected).abs() < tolerance * (1.0 + expected.abs()),
             "row {row}, coordinate {at}: {computed} against {expected}"
         );
         largest = largest.max(expected.abs());

@@ -56,7 +56,7 @@ impl Learning {
             Walker::bytes(edges, 1.0) + 16 * self.samples.min(self.patterns.count() as u64) + Matrix::bytes(1, self.dim)
         };
         graphs.iter().map(each).sum::<u64>()
-            + rounds::bytes(2 * self.patterns.count() + graphs.len(), self.dim, capacity)
+            + rounds::bytes::<f32>(2 * self.patterns.count() + graphs.len(), self.dim, capacity)
     }
 
     pub fn train(&self, graphs: &[Edges], watch: &Watch) -> Result<Trained> {
@@ -93,6 +93,7 @@ impl Learning {
             unit_rows: 0,
         };
         let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
+        table.check_finite(watch)?;
 
         let vectors = if self.graph_vectors {
             table.select(&(first_graph as u32..table.rows() as u32).collect::<Vec<_>>(), watch)?

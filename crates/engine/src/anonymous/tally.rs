@@ -2,10 +2,10 @@
 //! threads nor the nodes' names can change a bit of it.
 
 use crate::Result;
-use crate::memory::zeroed;
+use crate::memory::{Array, zeroed};
 
 pub struct Tally {
-    masses: Vec<u128>,
+    masses: Array<u128>,
     /// So that emptying costs what was added, not the number of patterns.
     touched: Vec<u32>,
 }

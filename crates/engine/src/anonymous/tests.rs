@@ -99,7 +99,7 @@ fn the_predictions_gradient_matches_finite_differences() {
         sequences.iter().flat_map(|(graph, walks)| walks.windows(3).map(|walks| (*graph as usize, walks))).collect();
     let mut out = Gradients::new(SEQUENCES * (2 * TARGETS + 2), 3).unwrap();
     Prediction::new(&learning).unwrap().gradients(&learning, &table, &sequences, &mut out);
-    assert_gradients(&table, &out, |rows: &Rows| {
+    assert_gradients(&table, &out, 1e-4, |rows: &Rows| {
         let loss = |(example, &(graph, walks)): (usize, &(usize, &[u32]))| {
             let context: Vec<f64> = (0..3)
                 .map(|at| (rows[walks[0] as usize][at] + rows[walks[1] as usize][at]) / 2.0 + rows[10 + graph][at])

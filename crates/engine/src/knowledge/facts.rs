@@ -1,14 +1,14 @@
 //! The known answers to each question about a knowledge graph.
 
 use super::{Side, Triple};
-use crate::memory::{prefetch_item, zeroed};
+use crate::memory::{Array, prefetch_item, zeroed};
 use crate::sort::sort_by_key;
 use crate::{Result, Watch};
 
 /// For one side: each anchor's `[relation, answer]` pairs, in order.
 struct Answers {
-    offsets: Vec<u32>,
-    pairs: Vec<[u32; 2]>,
+    offsets: Array<u32>,
+    pairs: Array<[u32; 2]>,
 }
 
 pub struct Facts([Answers; 2]);
@@ -24,10 +24,10 @@ impl Facts {
                 watch,
             )?;
             oriented.dedup();
-            let mut offsets: Vec<u32> = zeroed(entities + 1)?;
+            let mut offsets: Array<u32> = zeroed(entities + 1)?;
             oriented.iter().for_each(|fact| offsets[fact[0] as usize + 1] += 1);
             (0..entities).for_each(|entity| offsets[entity + 1] += offsets[entity]);
-            let mut pairs: Vec<[u32; 2]> = zeroed(oriented.len())?;
+            let mut pairs: Array<[u32; 2]> = zeroed(oriented.len())?;
             pairs.iter_mut().zip(oriented).for_each(|(pair, [_, relation, answer])| *pair = [relation, answer]);
             Ok(Answers { offsets, pairs })
         };

@@ -86,7 +86,7 @@ fn every_gradient_matches_finite_differences() {
                     + question_loss(rows, [h, r, t], 2)
                     + f64::from(regularization) * cubes)
         };
-        assert_gradients(&table, &out, |rows| triples[..5].iter().map(|triple| triple_loss(rows, triple)).sum());
+        assert_gradients(&table, &out, 1e-4, |rows| triples[..5].iter().map(|triple| triple_loss(rows, triple)).sum());
     }
 }
 

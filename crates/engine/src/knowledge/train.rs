@@ -38,7 +38,7 @@ impl Options {
     /// The most memory that training takes, the triples included.
     pub fn bytes(&self, Shape { entities, relations, triples }: Shape) -> u64 {
         let ((tasks, batch), negatives) = (round_shape(triples), self.negatives.min(entities));
-        let vectors = rounds::bytes(entities + relations, self.dim, tasks * (3 * batch + negatives))
+        let vectors = rounds::bytes::<f32>(entities + relations, self.dim, tasks * (3 * batch + negatives))
             + Matrix::bytes(entities + relations, self.dim);
         vectors + Facts::bytes(entities, triples) + 24 * triples as u64 + 8 * entities as u64
     }
@@ -132,6 +132,7 @@ pub fn train(
         unit_rows,
     };
     let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
+    table.check_finite(watch)?;
 
     for row in
         (entities..table.rows()).filter(|&row| method == Method::RotatE && !(is_frozen && inherited(row).is_some()))

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use super::inverse_length;
 use crate::matrix::Matrix;
-use crate::memory::zeroed;
+use crate::memory::{Array, zeroed};
+use crate::simd::math::nearest;
 use crate::simd::vectorized;
 use crate::{Result, Watch};
 
@@ -21,7 +22,7 @@ const UNIT: f32 = 16_384.0;
 type Line = [[i16; 2]; PANEL];
 
 pub struct Sketch {
-    lines: Vec<Line>,
+    lines: Array<Line>,
     pairs: usize,
     lengths: Vec<f32>,
 }
@@ -34,9 +35,8 @@ pub struct Probe {
 
 #[inline(always)]
 fn direction(row: &[f32]) -> impl Iterator<Item = [i16; 2]> {
-    // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
     let scale = inverse_length(row) * UNIT;
-    row.as_chunks::<2>().0.iter().map(move |pair| pair.map(|value| (value * scale + 12_582_912.0).to_bits() as i16))
+    row.as_chunks::<2>().0.iter().map(move |pair| pair.map(|value| nearest(value * scale)))
 }
 
 fn length(row: &[f32]) -> f32 {
@@ -50,7 +50,7 @@ impl Sketch {
 
     pub fn new(vectors: &Matrix, watch: &Watch) -> Result<Self> {
         let (pairs, width) = (vectors.width() / 2, vectors.width());
-        let mut lines: Vec<Line> = zeroed(vectors.rows().div_ceil(PANEL) * pairs)?;
+        let mut lines: Array<Line> = zeroed(vectors.rows().div_ceil(PANEL) * pairs)?;
         lines.par_chunks_mut(pairs).zip(vectors.values().par_chunks(PANEL * width)).try_for_each(|(panel, rows)| {
             for (lane, row) in rows.chunks(width).enumerate() {
                 panel.iter_mut().zip(direction(row)).for_each(|(line, pair)| line[lane] = pair);

@@ -3,11 +3,27 @@
 
 use std::f32::consts::{LN_2, LOG2_E};
 
+use fearless_simd::{Simd, f32x16, i16x16, i32x16, prelude::*};
+
+/// Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
+pub(super) const ROUND: f32 = 12_582_912.0;
+
+/// The nearest integer, which must fit.
+#[inline(always)]
+pub fn nearest(x: f32) -> i16 {
+    (x + ROUND).to_bits() as i16
+}
+
+/// The nearest integers that fit, for values above -2^22.
+#[inline(always)]
+pub fn nearest_each<S: Simd>(values: f32x16<S>) -> i16x16<S> {
+    let (low, high) = ((values + ROUND).bitcast::<i32x16<S>>() - ROUND.to_bits() as i32).split();
+    low.saturating_narrow(high)
+}
+
 /// e^x to about six digits, with x held to ±60 so that no product of results is subnormal.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
-    const ROUND: f32 = 12_582_912.0;
     let x = x.clamp(-60.0, 60.0);
     let shifted = x * LOG2_E + ROUND;
     let rest = x - (shifted - ROUND) * LN_2;
@@ -22,6 +38,16 @@ pub fn exp(x: f32) -> f32 {
 #[inline(always)]
 pub fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp(-x))
+}
+
+/// 1 / (1 + 2^x) to about four digits, which is enough for a 16-bit slope and takes half the time.
+#[inline(always)]
+pub fn falling_sigmoid(x: f32) -> f32 {
+    let x = x.clamp(-60.0, 60.0);
+    let shifted = x + ROUND;
+    let rest = x - (shifted - ROUND);
+    let power = (0.999_928 + rest * 0.693_261) + rest * rest * (0.242_611 + rest * 0.055_172);
+    1.0 / (1.0 + f32::from_bits(power.to_bits().wrapping_add(shifted.to_bits() << 23)))
 }
 
 /// ln(1 + e^x), which is -ln σ(-x).

@@ -5,6 +5,8 @@
 //! Multiply-add is either always fused or never, and nothing is approximated by the hardware.
 
 mod combine;
+mod coordinate;
+pub mod fixed;
 pub mod math;
 mod pair_gradient;
 mod pairs;
@@ -14,9 +16,10 @@ use std::sync::OnceLock;
 use fearless_simd::Level;
 
 pub use combine::{Weights, add_combinations, set_combinations};
+pub use coordinate::Coordinate;
 pub use pair_gradient::add_pair_gradient;
 pub(crate) use pairs::for_pairing;
-pub use pairs::{Pairing, dot, pair_sum, pair_sums, squared_length, upper_dots};
+pub use pairs::{Pairing, dot, pair_sum, pair_sums};
 
 /// The best instruction set of this CPU, or the lower one that `WALKVEC_SIMD` names.
 pub fn level() -> Level {
@@ -37,6 +40,19 @@ macro_rules! vectorized {
     };
 }
 pub(crate) use vectorized;
+
+/// Compiles `$body` apart for the usual width of a row, for which its loops then unroll.
+macro_rules! for_width {
+    (|$width:ident| $body:expr) => {
+        if $width == 128 {
+            let $width: usize = 128;
+            $body
+        } else {
+            $body
+        }
+    };
+}
+pub(crate) use for_width;
 
 /// Gives this thread IEEE arithmetic. A new thread inherits its parent's mode, and a host may have
 /// turned on flush-to-zero, which would change the bits.

@@ -1,8 +1,7 @@
 //! Sums over the coordinates of a pair of rows, for many pairs at once.
 
-use fearless_simd::{Simd, f32x8, f32x16, prelude::*};
+use fearless_simd::{Simd, f32x8, prelude::*};
 
-use super::vectorized;
 use crate::matrix::{BLOCK, View};
 
 const LANES: usize = 8;
@@ -187,23 +186,4 @@ pub fn pair_sum(pairing: Pairing, left: &[f32], right: &[f32]) -> f32 {
 
 pub fn dot(left: &[f32], right: &[f32]) -> f32 {
     pair_sum(Pairing::Product, left, right)
-}
-
-/// The dot products of some rows with each other, in tiles of eight: `corners[t] = (i, j)` puts the
-/// product of rows `i + m` and `j + n`, for `m < 4` and `n < 2`, in `out[t][4 * n + m]`.
-pub fn upper_dots(rows: View, corners: &[(usize, usize)], out: &mut [[f32; LANES]]) {
-    vectorized!(|simd| for (&(i, j), out) in corners.iter().zip(out) {
-        *out = totals(simd, tile::<_, 2, 4>(simd, Pairing::Product, rows_from(rows, j), rows_from(rows, i)));
-    });
-}
-
-/// A padded row's dot product with itself, in two chains of additions so as not to wait on one.
-#[inline(always)]
-pub fn squared_length<S: Simd>(simd: S, row: &[f32]) -> f32 {
-    let mut sums = f32x16::splat(simd, 0.0);
-    for block in row.as_chunks::<BLOCK>().0 {
-        let values = f32x16::from_slice(simd, block);
-        sums = values.mul_add_precise(values, sums);
-    }
-    sums.reduce_sum()
 }

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::matrix::Matrix;
+use crate::random::{Purpose, Random};
 use crate::testing::{cases, plain_dot, plain_softplus, random_matrix, rows_of};
 
 /// The definition of a row's sum, one operation at a time: what every instruction set must give.
@@ -53,6 +54,36 @@ proptest! {
             }
         }
     }
+
+    #[test]
+    fn integer_kernels_are_exact_up_to_their_limits(groups in 1..5usize, dim in 1..300usize, extreme: bool, seed: u64) {
+        let (count, mut random) = (4 * groups, Random::new(seed, Purpose::Sample, 0));
+        let mut draw = |most: i16| if extreme { most } else { (random.below(2 * most as usize + 1) as i32 - i32::from(most)) as i16 };
+        let mut table = Matrix::<i16>::zeros(count, dim).unwrap();
+        (0..count).for_each(|row| table.row_mut(row)[..dim].fill_with(|| draw(fixed::LIMIT)));
+        let rows: Vec<&[i16]> = (0..count).map(|row| table.row(row)).collect();
+
+        let (mut across, mut within) = (vec![[[0.0; 4]; 4]; groups * (groups - 1) / 2], vec![[0.0; 8]; groups]);
+        fixed::all_products(rows.as_chunks().0, &mut across, &mut within);
+        let block_of = |a: usize, b: usize| (0..a).map(|earlier| groups - 1 - earlier).sum::<usize>() + b - a - 1;
+        for (i, j) in (0..count).flat_map(|j| (0..j).map(move |i| (i, j))) {
+            let found = match fixed::PAIRS.iter().position(|&pair| i / 4 == j / 4 && pair == [i % 4, j % 4]) {
+                Some(pair) => within[i / 4][pair],
+                None => across[block_of(i / 4, j / 4)][i % 4][j % 4],
+            };
+            let products: Vec<i64> = rows[i].iter().zip(rows[j]).map(|(&a, &b)| i64::from(a) * i64::from(b)).collect();
+            prop_assert_eq!(found, products.chunks(128).map(|span| span.iter().sum::<i64>() as f32).sum::<f32>());
+        }
+
+        let weights: Vec<fixed::Weights> = (0..groups * groups).map(|_| [[0; 4]; 4].map(|row| row.map(|_| draw(i16::MAX)))).collect();
+        let mut out = Matrix::<i16>::zeros(count, dim).unwrap();
+        out.values_mut().fill(7);
+        fixed::Combiner::new(count, table.width()).unwrap().combine::<true>(&weights, rows.as_chunks().0, out.values_mut(), table.width());
+        for (i, at) in (0..count).flat_map(|i| (0..table.width()).map(move |at| (i, at))) {
+            let sum: f64 = (0..count).map(|j| f64::from(weights[i / 4 * groups + j / 4][i % 4][j % 4]) * f64::from(rows[j][at])).sum();
+            prop_assert_eq!(f64::from(out.row(i)[at]), 7.0 + (sum / 65_536.0 + 0.5).floor());
+        }
+    }
 }
 
 #[test]
@@ -61,6 +92,7 @@ fn the_functions_match_the_standard_library() {
         let wide = f64::from(x);
         assert!((f64::from(math::exp(x)) / wide.exp() - 1.0).abs() < 1e-5, "exp {x}");
         assert!((f64::from(math::sigmoid(x)) * (1.0 + (-wide).exp()) - 1.0).abs() < 1e-5, "sigmoid {x}");
+        assert!((f64::from(math::falling_sigmoid(x)) * (1.0 + wide.exp2()) - 1.0).abs() < 1e-4, "falling {x}");
         assert!((f64::from(math::softplus(x)) / plain_softplus(wide) - 1.0).abs() < 1e-5, "softplus {x}");
     }
 }

@@ -3,11 +3,18 @@
 //! With s = sign * (xᵢ·xⱼ - shift), a pair's loss is w ln(1 + eˢ), and its slope in xᵢ·xⱼ is
 //! gᵢⱼ = sign * w σ(s). The gradient of all the rows X is then the one product G X.
 
+use std::f32::consts::LOG2_E;
 use std::ops::Range;
 
-use crate::matrix::View;
-use crate::simd::math::{sigmoid, softplus};
-use crate::simd::{Weights, upper_dots, vectorized};
+use fearless_simd::{f32x16, prelude::*};
+
+use super::Options;
+use crate::simd::fixed::{GROUP, Group, PAIRS, Weights, all_products, symmetric};
+use crate::simd::math::{falling_sigmoid, nearest, nearest_each, softplus};
+use crate::simd::vectorized;
+
+/// A slope of 1 as a kernel's weight, and the most that a slope can be.
+pub const SLOPE_UNIT: f32 = i16::MAX as f32;
 
 /// Whether a clique's pairs are pulled together or pushed apart.
 #[derive(Clone, Copy)]
@@ -17,78 +24,79 @@ pub enum Force {
 }
 
 pub struct Clique {
-    size: usize,
+    groups: usize,
     sign: f32,
     shift: f32,
-    /// The kernel's tiles that cover the pairs i < j.
-    corners: Vec<(usize, usize)>,
-    dots: Vec<[f32; 8]>,
-    tile_slopes: Vec<[f32; 8]>,
-    /// G, with a margin for the tiles that reach past its edge.
-    slopes: Vec<f32>,
+    per_product: f32,
+    /// Those across groups, then those within, as the kernel gives them.
+    products: Vec<f32>,
+    /// The slope for each product.
+    pair_slopes: Vec<i16>,
+    /// G, in blocks.
+    slopes: Vec<Weights>,
 }
 
-const MARGIN: usize = 4;
-
 impl Clique {
-    pub fn new(size: usize, force: Force, shift: f32) -> Self {
-        let corners: Vec<_> =
-            (0..size).step_by(4).flat_map(|i| (i + 1..size).step_by(2).map(move |j| (i, j))).collect();
-        let dots = vec![[0.0; 8]; corners.len()];
+    pub fn new(size: usize, force: Force, options: &Options) -> Self {
+        let groups = size.div_ceil(GROUP);
         Self {
-            size,
+            groups,
             sign: force as i32 as f32,
-            shift,
-            corners,
-            tile_slopes: dots.clone(),
-            dots,
-            slopes: vec![0.0; (size + MARGIN).pow(2)],
+            shift: options.shift(),
+            per_product: 1.0 / (options.unit() * options.unit()),
+            products: vec![0.0; 8 * (groups * groups).next_multiple_of(2)],
+            pair_slopes: vec![0; 8 * (groups * groups).next_multiple_of(2)],
+            slopes: vec![Weights::default(); groups * groups],
         }
+    }
+
+    /// Where the products within groups start.
+    fn within(&self) -> usize {
+        8 * self.groups * (self.groups - 1)
     }
 
     /// Computes G for `rows`, each pair counting `weight` times. `decay` is the diagonal of G, which
     /// adds decay/2 times each row's squared length to the loss.
-    pub fn measure(&mut self, rows: View, weight: f32, decay: f32) {
-        let Self { size, sign, shift, .. } = *self;
-        upper_dots(rows, &self.corners, &mut self.dots);
-        let (dots, tiles) = (self.dots.as_flattened(), self.tile_slopes.as_flattened_mut());
-        vectorized!(|_| for (slope, dot) in tiles.iter_mut().zip(dots) {
-            *slope = sign * weight * sigmoid(sign * (dot - shift));
-        });
-        let (slopes, step) = (&mut self.slopes[..], size + MARGIN);
-        for (&(i, j), tile) in self.corners.iter().zip(&self.tile_slopes) {
-            let below = &mut slopes[j * step + i..][..step + 4];
-            below[..4].copy_from_slice(&tile[..4]);
-            below[step..].copy_from_slice(&tile[4..]);
-            for m in 0..4 {
-                slopes[(i + m) * step + j..][..2].copy_from_slice(&[tile[m], tile[4 + m]]);
+    pub fn measure(&mut self, rows: &[Group], weight: f32, decay: f32) {
+        let Self { groups, sign, shift, per_product, .. } = *self;
+        let first_within = self.within();
+        let (across, within) = self.products.split_at_mut(first_within);
+        all_products(rows, bytemuck::cast_slice_mut(across), within.as_chunks_mut().0);
+        let (scale, offset, most) = (-sign * LOG2_E * per_product, sign * LOG2_E * shift, sign * weight * SLOPE_UNIT);
+        let (products, pair_slopes, slopes) = (&self.products[..], &mut self.pair_slopes[..], &mut self.slopes[..]);
+        vectorized!(|simd| {
+            for (slopes, products) in pair_slopes.as_chunks_mut::<16>().0.iter_mut().zip(products.as_chunks::<16>().0) {
+                let mut sizes = *products;
+                sizes.iter_mut().for_each(|product| *product = most * falling_sigmoid(*product * scale + offset));
+                nearest_each(f32x16::from_slice(simd, &sizes)).store_slice(slopes);
             }
-        }
-        (0..size).for_each(|i| slopes[i * (step + 1)] = decay);
+            let (across, within) = pair_slopes.split_at(first_within);
+            symmetric(simd, groups, [across, within], nearest(decay * SLOPE_UNIT), slopes);
+        });
     }
 
     /// Takes the pairs between the rows of `part` and all later rows out of G.
     pub fn detach(&mut self, part: Range<usize>) {
-        let step = self.size + MARGIN;
-        for later in part.end..self.size {
-            for row in part.clone() {
-                self.slopes[row * step + later] = 0.0;
-                self.slopes[later * step + row] = 0.0;
+        for later in part.end..self.groups * GROUP {
+            for (i, j) in part.clone().flat_map(|row| [(row, later), (later, row)]) {
+                self.slopes[i / GROUP * self.groups + j / GROUP][i % GROUP][j % GROUP] = 0;
             }
         }
     }
 
-    pub fn slopes(&self) -> Weights<'_> {
-        Weights::by_output(&self.slopes, self.size, self.size + MARGIN)
+    pub fn slopes(&self) -> &[Weights] {
+        &self.slopes
     }
 
     /// The unweighted loss of those measured pairs i < j that `counts` accepts.
     pub fn loss(&self, counts: impl Fn(usize, usize) -> bool) -> f64 {
-        let tiles = self.corners.iter().zip(&self.dots);
-        let pairs = tiles.flat_map(|(&(i, j), dots)| {
-            dots.iter().enumerate().map(move |(slot, dot)| (i + slot % 4, j + slot / 4, dot))
-        });
-        let counted = pairs.filter(|&(i, j, _)| i < j && j < self.size && counts(i, j));
-        counted.map(|(_, _, dot)| f64::from(softplus(self.sign * (dot - self.shift)))).sum()
+        let firsts = (0..self.groups * GROUP).step_by(GROUP);
+        let blocks = firsts.clone().flat_map(|i| firsts.clone().filter(move |&j| i < j).map(move |j| (i, j)));
+        let across = blocks.flat_map(|(i, j)| (0..GROUP * GROUP).map(move |at| [i + at / GROUP, j + at % GROUP]));
+        let within = firsts.clone().zip(self.products[self.within()..].chunks(8));
+        let within =
+            within.flat_map(|(first, products)| PAIRS.map(|pair| pair.map(|at| first + at)).into_iter().zip(products));
+        let counted = across.zip(&self.products).chain(within).filter(|&([i, j], _)| counts(i, j));
+        counted.map(|(_, product)| f64::from(softplus(self.sign * (product * self.per_product - self.shift)))).sum()
     }
 }

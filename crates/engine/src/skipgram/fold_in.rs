@@ -3,7 +3,7 @@
 //! Each example is a new node and a walk of one window from it. The negatives are drawn from the
 //! whole graph: those of a tile would all lie near the new nodes.
 
-use super::{DECAY, Options, first_vectors, task_count};
+use super::{DECAY, Options, first_vector, task_count};
 use crate::graph::{Edges, Graph, NO_NODE};
 use crate::matrix::Matrix;
 use crate::random::{Purpose, Random, RunningTotal};
@@ -21,7 +21,9 @@ pub fn train(edges: &Edges, options: &Options, base: Base, watch: &Watch) -> Res
     // A node's context is what comes before it too, and a sink has nothing else.
     let undirected = edges.directed.then(|| edges.undirected(watch)).transpose()?;
     let walker = &Walker::new(undirected.as_ref().unwrap_or(edges), options.walk.p, options.walk.q, watch)?;
-    let mut vectors = first_vectors(walker.graph(), options, Some(base), watch)?;
+    let mut vectors = Matrix::build(edges.nodes, options.dim, watch, |node, vector| {
+        first_vector(walker.graph(), options, Some(base), node, vector)
+    })?;
     let mut starts: Vec<u32> = (0..edges.nodes as u32).filter(|&node| base.rows[node as usize].is_none()).collect();
     Random::new(options.walk.seed, Purpose::Order, 0).shuffle(&mut starts);
 
@@ -38,6 +40,7 @@ pub fn train(edges: &Edges, options: &Options, base: Base, watch: &Watch) -> Res
     };
     let tasks = (0..count).map(task).filter(|task| !task.walks.is_empty()).collect();
     let loss = rounds::train(&mut vectors, tasks, options.optimiser(), watch)?;
+    vectors.check_finite(watch)?;
     Ok(Trained { vectors, loss })
 }
 

@@ -17,6 +17,8 @@ use crate::graph::{Edges, Graph};
 use crate::matrix::Matrix;
 use crate::random::{Purpose, Random};
 use crate::simd::add_scaled;
+use crate::simd::fixed::LIMIT;
+use crate::simd::math::nearest;
 use crate::walk::{WalkOptions, WalkPlan, Walker};
 use crate::{Base, Result, Trained, Watch, rounds};
 
@@ -51,6 +53,17 @@ impl Options {
         libm::logf(self.negatives as f32) + 1.5
     }
 
+    /// Training holds coordinates as integers, in which this stands for 1. The limit on them is then
+    /// 11/√dim, so that a vector of the usual length, 1 to 3, fits easily and has about ten bits.
+    fn unit(&self) -> f32 {
+        4096.0 * (self.dim as f32 / 128.0).sqrt()
+    }
+
+    /// A gradient of 1, as a tile gives it.
+    fn gradient_unit(&self) -> f32 {
+        self.unit() * clique::SLOPE_UNIT / 65_536.0
+    }
+
     /// The rate is a coordinate's step at dim 128. At any other dim a step has the same length.
     fn optimiser(&self) -> Optimiser<'static> {
         let per_coordinate = 128.0 / self.dim as f32;
@@ -66,10 +79,9 @@ impl Options {
     pub fn bytes(&self, edges: &Edges) -> u64 {
         let tasks = task_count(edges.nodes);
         let tracks = (tasks * TRACKS * self.walk.length * 32) as u64;
-        Walker::bytes(edges, self.walk.q)
-            + 4 * edges.nodes as u64
-            + tracks
-            + rounds::bytes(edges.nodes, self.dim, tasks * TRACKS * self.run())
+        let walking = Walker::bytes(edges, self.walk.q) + 4 * edges.nodes as u64 + tracks;
+        rounds::bytes::<i16>(edges.nodes, self.dim, tasks * tile::capacity(self))
+            + walking.max(Matrix::bytes(edges.nodes, self.dim))
     }
 }
 
@@ -82,36 +94,49 @@ pub fn train(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch
     if let Some(base) = base.filter(|base| base.frozen) {
         return fold_in::train(edges, options, base, watch);
     }
+    let (table, loss) = train_integers(edges, options, base, watch)?;
+    Ok(Trained { vectors: to_floats(&table, options.unit(), watch)?, loss })
+}
+
+fn to_floats(table: &Matrix<i16>, unit: f32, watch: &Watch) -> Result<Matrix> {
+    Matrix::build(table.rows(), table.dim(), watch, |row, vector| {
+        vector.iter_mut().zip(table.row(row)).for_each(|(value, &level)| *value = f32::from(level) / unit);
+    })
+}
+
+fn train_integers(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch) -> Result<(Matrix<i16>, f64)> {
     let walker = Walker::new(edges, options.walk.p, options.walk.q, watch)?;
-    let mut vectors = first_vectors(walker.graph(), options, base, watch)?;
+    let (unit, limit) = (options.unit(), f32::from(LIMIT));
+    let mut table = Matrix::build(edges.nodes, options.dim, watch, |node, levels| {
+        let mut vector = vec![0.0; options.dim];
+        first_vector(walker.graph(), options, base, node, &mut vector);
+        levels.iter_mut().zip(vector).for_each(|(level, value)| *level = nearest((value * unit).clamp(-limit, limit)));
+    })?;
     let starts = Random::new(options.walk.seed, Purpose::Order, 0).permutation(edges.nodes);
     let plan = WalkPlan { starts, options: WalkOptions { walks: options.walk.walks * options.epochs, ..options.walk } };
     let count = task_count(edges.nodes);
     let tasks = (0..count).map(|task| TileTask::new(Corpus::new(&walker, &plan, task, count), options)).collect();
     let mut optimiser = options.optimiser();
-    if base.is_some() {
-        optimiser.rate *= WARM_RATE;
-    }
-    let loss = rounds::train(&mut vectors, tasks, optimiser, watch)?;
-    Ok(Trained { vectors, loss })
+    optimiser.rate *= unit * if base.is_some() { WARM_RATE } else { 1.0 };
+    optimiser.damping *= options.gradient_unit() * options.gradient_unit();
+    let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
+    Ok((table, loss))
 }
 
-/// Small random vectors. With a base, a node starts at its old vector, or else among its neighbours'.
-fn first_vectors(graph: &Graph, options: &Options, base: Option<Base>, watch: &Watch) -> Result<Matrix> {
-    Matrix::build(graph.nodes(), options.dim, watch, |node, vector| {
-        if let Some(old) = base.and_then(|base| base.vector(node)) {
-            return vector.copy_from_slice(old);
-        }
-        Random::new(options.walk.seed, Purpose::Init, node as u64).fill(vector, 0.5 / (options.dim as f32).sqrt());
-        let known: Vec<&[f32]> = base
-            .iter()
-            .flat_map(|base| graph.neighbours(node as u32).iter().filter_map(|&other| base.vector(other as usize)))
-            .collect();
-        if !known.is_empty() {
-            vector.fill(0.0);
-            known.iter().for_each(|old| add_scaled(vector, 1.0 / known.len() as f32, old));
-        }
-    })
+/// A small random vector. With a base, a node starts at its old vector, or else among its neighbours'.
+fn first_vector(graph: &Graph, options: &Options, base: Option<Base>, node: usize, vector: &mut [f32]) {
+    if let Some(old) = base.and_then(|base| base.vector(node)) {
+        return vector.copy_from_slice(old);
+    }
+    Random::new(options.walk.seed, Purpose::Init, node as u64).fill(vector, 0.5 / (options.dim as f32).sqrt());
+    let known: Vec<&[f32]> = base
+        .iter()
+        .flat_map(|base| graph.neighbours(node as u32).iter().filter_map(|&other| base.vector(other as usize)))
+        .collect();
+    if !known.is_empty() {
+        vector.fill(0.0);
+        known.iter().for_each(|old| add_scaled(vector, 1.0 / known.len() as f32, old));
+    }
 }
 
 #[cfg(test)]

@@ -17,8 +17,14 @@ fn options(dim: usize, window: usize) -> Options {
 
 #[test]
 fn a_tiles_gradient_matches_finite_differences() {
-    for (dim, window) in [(5, 1), (20, 4), (16, 10)] {
-        let (options, table, run) = (options(dim, window), random_matrix(12, dim, 1), window + 1);
+    for (dim, window) in [(5, 1), (20, 4), (16, 10), (130, 2)] {
+        let (options, run, watch) = (options(dim, window), window + 1, &Watch::default());
+        let (noise, scale) = (random_matrix(12, dim, 1), LIMIT as f32 / 3.0);
+        let levels = Matrix::build(12, dim, watch, |row, levels| {
+            (0..dim).for_each(|at| levels[at] = nearest(noise.row(row)[at] * scale))
+        })
+        .unwrap();
+        let table = to_floats(&levels, options.unit(), watch).unwrap();
         let mut random = Random::new(2, Purpose::Sample, 0);
         let mut tokens: Vec<Token> =
             (0..TRACKS * run).map(|at| Token { node: random.below(12) as u32, walk: at as u32 / 7 }).collect();
@@ -40,10 +46,14 @@ fn a_tiles_gradient_matches_finite_differences() {
             real.iter().map(|&at| &rows[tokens[at].node as usize]).map(|row| plain_dot(row, row)).sum::<f64>()
         };
 
-        let mut out = Gradients::new(tokens.len(), dim).unwrap();
+        let mut out = Gradients::new(tile::capacity(&options), dim).unwrap();
         out.loss = Some((0.0, 0.0));
-        Tile::new(&options).unwrap().gradients(&table, &tokens, &mut out);
-        assert_gradients(&table, &out, |rows| sgns(rows) / window as f64 + f64::from(DECAY) / 2.0 * squares(rows));
+        Tile::new(&options).unwrap().gradients(&levels, &tokens, &mut out);
+        let values = to_floats(&out.values, options.gradient_unit(), watch).unwrap();
+        let gradients = Gradients { rows: out.rows, values, loss: None, thread: 0 };
+        // Each of a row's dozens of gradients is rounded to about a thousandth.
+        let loss = |rows: &Rows| sgns(rows) / window as f64 + f64::from(DECAY) / 2.0 * squares(rows);
+        assert_gradients(&table, &gradients, 0.01, loss);
         let (loss, count) = out.loss.unwrap();
         assert!((loss / sgns(&rows_of(&table)) - 1.0).abs() < 1e-4 && count == positives.len() as f64);
     }

@@ -13,74 +13,87 @@ use crate::graph::NO_NODE;
 use crate::matrix::Matrix;
 use crate::memory::prefetch;
 use crate::rounds::{Gradients, Task};
-use crate::simd::{add_combinations, set_combinations};
+use crate::simd::fixed::{Combiner, GROUP};
+use crate::simd::for_width;
 
 pub struct Tile {
     run: usize,
     negatives: f32,
-    rows: Matrix,
+    /// The row of a gap, which adds nothing to any other row's gradient.
+    zero: Matrix<i16>,
     pull: Clique,
     push: Clique,
+    combiner: Combiner,
 }
 
 fn pairs_among(count: usize) -> usize {
     count * count.saturating_sub(1) / 2
 }
 
+/// The gradient rows of a tile, in which each run is padded to whole groups.
+pub fn capacity(options: &Options) -> usize {
+    TRACKS * options.run().next_multiple_of(GROUP)
+}
+
 impl Tile {
     pub fn new(options: &Options) -> Result<Self> {
-        let run = options.run();
-        let shift = options.shift();
+        let zero = Matrix::zeros(1, options.dim)?;
         Ok(Self {
-            run,
+            run: options.run(),
             negatives: options.negatives as f32,
-            rows: Matrix::zeros(TRACKS * run, options.dim)?,
-            pull: Clique::new(run, Force::Pull, shift),
-            push: Clique::new(TRACKS, Force::Push, shift),
+            pull: Clique::new(options.run(), Force::Pull, options),
+            push: Clique::new(TRACKS, Force::Push, options),
+            combiner: Combiner::new(options.run().next_multiple_of(GROUP).max(TRACKS), zero.width())?,
+            zero,
         })
     }
 
-    pub fn gradients(&mut self, table: &Matrix, tokens: &[Token], out: &mut Gradients) {
-        let (run, width) = (self.run, table.width());
-        out.rows.extend(tokens.iter().map(|token| token.node));
+    pub fn gradients(&mut self, table: &Matrix<i16>, tokens: &[Token], out: &mut Gradients<i16>) {
+        let (run, padded, width) = (self.run, self.run.next_multiple_of(GROUP), table.width());
+        for members in tokens.chunks_exact(run) {
+            out.rows.extend(members.iter().map(|token| token.node));
+            out.rows.extend(std::iter::repeat_n(NO_NODE, padded - run));
+        }
+        let (values, zero) = (table.values(), self.zero.row(0));
+        let row = |&node: &u32| values.get(node as usize * width..(node as usize + 1) * width).unwrap_or(zero);
+        let rows: Vec<&[i16]> = out.rows.iter().map(row).collect();
+        rows[..padded].iter().copied().for_each(prefetch);
 
         // A token's positives count for 1 together, so that no setting depends on the window.
         let pair_weight = 1.0 / (run - 1) as f32;
         let mut positives = 0;
         for (track, members) in tokens.chunks_exact(run).enumerate() {
-            for at in track * run..(track + 1) * run {
-                if let Some(later) = tokens.get(at + run).filter(|later| later.node != NO_NODE) {
-                    prefetch(table.row(later.node as usize));
-                }
-                // A zero row adds nothing to any other row's gradient.
-                match tokens[at].node {
-                    NO_NODE => self.rows.row_mut(at).fill(0.0),
-                    node => self.rows.row_mut(at).copy_from_slice(table.row(node as usize)),
-                }
+            let (own, later) = rows[track * padded..].split_at(padded);
+            for row in later.get(..run).unwrap_or_default() {
+                for_width!(|width| prefetch(&row[..width]));
             }
-            let rows = self.rows.every(track * run, 1, run);
-            self.pull.measure(rows, pair_weight, DECAY);
+            self.pull.measure(own.as_chunks().0, pair_weight, DECAY);
             let mut first = 0;
             for walk in members.chunk_by(|a, b| a.walk == b.walk).filter(|walk| walk[0].node != NO_NODE) {
                 positives += pairs_among(walk.len());
-                self.pull.detach(first..first + walk.len());
+                if first + walk.len() < run {
+                    self.pull.detach(first..first + walk.len());
+                }
                 first += walk.len();
             }
-            set_combinations(self.pull.slopes(), rows, &mut out.values.values_mut()[track * run * width..], width);
-            out.add_loss(|| {
-                (self.pull.loss(|i, j| members[i].walk == members[j].walk && members[j].node != NO_NODE), 0.0)
-            });
+            let gradients = &mut out.values.values_mut()[track * padded * width..];
+            self.combiner.combine::<false>(self.pull.slopes(), own.as_chunks().0, gradients, width);
+            let is_positive = |i: usize, j: usize| j < first && members[i].walk == members[j].walk;
+            out.add_loss(|| (self.pull.loss(is_positive), 0.0));
         }
 
         let present = |track: usize, step: usize| tokens[track * run + step].node != NO_NODE;
-        let negatives: usize =
-            (0..run).map(|step| pairs_among((0..TRACKS).filter(|&track| present(track, step)).count())).sum();
+        let negatives: usize = match (0..TRACKS).all(|track| present(track, run - 1)) {
+            true => run * pairs_among(TRACKS),
+            false => (0..run).map(|step| pairs_among((0..TRACKS).filter(|&track| present(track, step)).count())).sum(),
+        };
         // The pairs at hand stand for `negatives` draws for each positive pair.
         let weight = self.negatives * positives as f32 / negatives.max(1) as f32;
         for step in 0..run {
-            let rows = self.rows.every(step, run, TRACKS);
-            self.push.measure(rows, weight * pair_weight, 0.0);
-            add_combinations(self.push.slopes(), rows, &mut out.values.values_mut()[step * width..], run * width);
+            let across: [_; TRACKS] = std::array::from_fn(|track| rows[track * padded + step]);
+            self.push.measure(across.as_chunks().0, weight * pair_weight, 0.0);
+            let gradients = &mut out.values.values_mut()[step * width..];
+            self.combiner.combine::<true>(self.push.slopes(), across.as_chunks().0, gradients, padded * width);
             out.add_loss(|| (f64::from(weight) * self.push.loss(|i, j| present(i, step) && present(j, step)), 0.0));
         }
         out.add_loss(|| (0.0, positives as f64));
@@ -98,18 +111,18 @@ impl<'a> TileTask<'a> {
     }
 }
 
-impl Task for TileTask<'_> {
+impl Task<i16> for TileTask<'_> {
     type Scratch = (Tile, Vec<Token>);
 
     fn scratch(&self) -> Result<Self::Scratch> {
-        Ok((Tile::new(self.options)?, vec![GAP; self.capacity()]))
+        Ok((Tile::new(self.options)?, vec![GAP; TRACKS * self.options.run()]))
     }
 
     fn capacity(&self) -> usize {
-        TRACKS * self.options.run()
+        capacity(self.options)
     }
 
-    fn compute(&mut self, (tile, tokens): &mut Self::Scratch, table: &Matrix, out: &mut Gradients) {
+    fn compute(&mut self, (tile, tokens): &mut Self::Scratch, table: &Matrix<i16>, out: &mut Gradients<i16>) {
         self.corpus.take(tokens);
         tile.gradients(table, tokens, out);
     }

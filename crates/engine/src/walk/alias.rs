@@ -1,15 +1,15 @@
 //! Walker's alias method: a weighted step in constant time.
 
 use crate::graph::Graph;
-use crate::memory::{prefetch_item, zeroed};
+use crate::memory::{Array, prefetch_item, zeroed};
 use crate::{Result, Watch};
 
 /// For each arc: a threshold, the node to take below it, and the node to take otherwise.
-pub struct AliasTables(Vec<[u32; 3]>);
+pub struct AliasTables(Array<[u32; 3]>);
 
 impl AliasTables {
     pub fn new(graph: &Graph, chances: &[f64], watch: &Watch) -> Result<Self> {
-        let mut entries: Vec<[u32; 3]> = zeroed(chances.len())?;
+        let mut entries: Array<[u32; 3]> = zeroed(chances.len())?;
         let (mut light, mut heavy) = (Vec::new(), Vec::new());
         for node in 0..graph.nodes() as u32 {
             watch.check()?;

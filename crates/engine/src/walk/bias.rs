@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::neighbour_set::NeighbourSets;
 use super::{LANES, Lanes, Walker};
 use crate::graph::{Graph, NO_NODE, for_each_common};
+use crate::memory::Array;
 use crate::random::Random;
 use crate::{Result, Watch};
 
@@ -24,11 +25,11 @@ pub struct Bias {
     /// Absent when q is 1, for then a common neighbour is like any other.
     neighbour_sets: Option<NeighbourSets>,
     /// In a weighted graph, each node's running total of first-order chances.
-    cumulative: Option<Vec<f64>>,
+    cumulative: Option<Array<f64>>,
 }
 
 impl Bias {
-    pub fn new(graph: &Graph, mut chances: Option<Vec<f64>>, p: f64, q: f64, watch: &Watch) -> Result<Self> {
+    pub fn new(graph: &Graph, mut chances: Option<Array<f64>>, p: f64, q: f64, watch: &Watch) -> Result<Self> {
         if let Some(chances) = &mut chances {
             for arcs in (0..graph.nodes() as u32).map(|node| graph.arcs_of(node)) {
                 (arcs.start + 1..arcs.end).for_each(|arc| chances[arc] += chances[arc - 1]);

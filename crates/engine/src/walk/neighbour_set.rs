@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use crate::graph::Graph;
-use crate::memory::{prefetch_item, zeroed};
+use crate::memory::{Array, prefetch_item, zeroed};
 use crate::{Result, Watch};
 
 const SLOTS: usize = 8;
 
 /// A hash table for each node, at most half full. A slot holds a neighbour plus one, or zero.
-pub struct NeighbourSets(Vec<[u32; SLOTS]>);
+pub struct NeighbourSets(Array<[u32; SLOTS]>);
 
 #[inline(always)]
 fn buckets_of(graph: &Graph, node: u32) -> Range<usize> {
@@ -30,7 +30,7 @@ fn after(buckets: &Range<usize>, bucket: usize) -> usize {
 
 impl NeighbourSets {
     pub fn new(graph: &Graph, watch: &Watch) -> Result<Self> {
-        let mut table: Vec<[u32; SLOTS]> = zeroed(graph.targets().len() / (SLOTS / 2) + graph.nodes())?;
+        let mut table: Array<[u32; SLOTS]> = zeroed(graph.targets().len() / (SLOTS / 2) + graph.nodes())?;
         for node in 0..graph.nodes() as u32 {
             watch.check()?;
             let buckets = buckets_of(graph, node);

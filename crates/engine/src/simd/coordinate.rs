@@ -1,0 +1,50 @@
+//! The types in which a table can hold its coordinates.
+
+use fearless_simd::{Simd, f32x16, i16x16, i32x8, i32x16, prelude::*};
+
+use super::fixed::LIMIT;
+use super::math::ROUND;
+use crate::matrix::BLOCK;
+
+pub trait Coordinate: bytemuck::Pod + Send + Sync {
+    /// The most that [`Self::add`] may be given.
+    const MAX_STEP: f32;
+
+    /// The block's values, in an order of the type's choosing.
+    fn load<S: Simd>(simd: S, block: &[Self; BLOCK]) -> f32x16<S>;
+
+    /// Adds values in the order of [`Self::load`], as nearly as the type allows.
+    fn add<S: Simd>(simd: S, block: &mut [Self; BLOCK], values: f32x16<S>);
+}
+
+impl Coordinate for f32 {
+    const MAX_STEP: f32 = f32::INFINITY;
+
+    #[inline(always)]
+    fn load<S: Simd>(simd: S, block: &[Self; BLOCK]) -> f32x16<S> {
+        f32x16::from_slice(simd, block)
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(simd: S, block: &mut [Self; BLOCK], values: f32x16<S>) {
+        (Self::load(simd, block) + values).store_slice(block);
+    }
+}
+
+/// The even coordinates come before the odd ones, so that no value has to leave its lane.
+impl Coordinate for i16 {
+    const MAX_STEP: f32 = (i16::MAX - 2 * LIMIT) as f32;
+
+    #[inline(always)]
+    fn load<S: Simd>(simd: S, block: &[Self; BLOCK]) -> f32x16<S> {
+        let pairs: i32x8<S> = i16x16::from_slice(simd, block).bitcast();
+        (pairs << 16 >> 16).combine(pairs >> 16).to_float()
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(simd: S, block: &mut [Self; BLOCK], values: f32x16<S>) {
+        let (even, odd) = (values + ROUND).bitcast::<i32x16<S>>().split();
+        let steps: i16x16<S> = ((even & 0xFFFF) | odd << 16).bitcast();
+        (i16x16::from_slice(simd, block) + steps).max(-LIMIT).min(LIMIT).store_slice(block);
+    }
+}
