@@ -15,14 +15,18 @@ fn main() -> Result<()> {
     let connection = Connection::open_in_memory()?;
     walkvec::register(&connection)?;
     connection.query_row("SELECT node2vec_train('SELECT 1, 2', '{name: \"m\"}')", [], |_| Ok(()))?;
-    for (keys, prefix) in [("integer", ""), ("text", "'user ' ||")] {
-        let key = format!("{prefix} abs(random() % 200000)");
-        connection.execute_batch(&format!("CREATE TABLE {keys} AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i FROM n LIMIT 3000000) SELECT {key} AS src, {key} AS dst FROM n"))?;
+    for (keys, key) in [
+        ("integer", "abs(random() % 200000)"),
+        ("64-bit integer", "abs(random() % 200000) * 1234567890123"),
+        ("text", "'user ' || abs(random() % 200000)"),
+        ("long text", "printf('https://example.org/person/%036d', abs(random() % 200000))"),
+    ] {
+        connection.execute_batch(&format!("DROP TABLE IF EXISTS edges; CREATE TABLE edges AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i FROM n LIMIT 3000000) SELECT {key} AS src, {key} AS dst FROM n"))?;
         let bare = best_seconds(|| {
-            let mut statement = connection.prepare(&format!("SELECT * FROM {keys}"))?;
+            let mut statement = connection.prepare("SELECT * FROM edges")?;
             statement.query_map([], |row| Ok(_ = std::hint::black_box((row.get_ref(0)?, row.get_ref(1)?))))?.collect()
         })?;
-        let read = best_seconds(|| connection.query_row("SELECT model_is_stale('m', ?)", [keys], |_| Ok(())))?;
+        let read = best_seconds(|| connection.query_row("SELECT model_is_stale('m', 'edges')", [], |_| Ok(())))?;
         println!(
             "| Reading 3 million edges, {keys} keys | {:.1} | A bare scan | {:.1} | {:.3} |",
             1000.0 * read,

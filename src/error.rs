@@ -1,5 +1,6 @@
 //! Errors, and how they reach the SQL client.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rusqlite::ffi;
@@ -32,22 +33,29 @@ macro_rules! bail {
 pub(crate) use {bail, error};
 
 /// Runs a callback from SQLite. A panic must not cross into the host, so it becomes an error too.
-#[inline]
+#[inline(always)]
 pub fn guard<T>(function: &str, callback: impl FnOnce() -> Result<T>) -> rusqlite::Result<T> {
-    let message = match catch_unwind(AssertUnwindSafe(callback)) {
-        Ok(Ok(value)) => return Ok(value),
-        // With a message, rusqlite would replace this code by SQLITE_ERROR.
-        Ok(Err(Error::Interrupted)) => {
-            return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_INTERRUPT), None));
-        }
-        Ok(Err(error)) => error.to_string(),
-        Err(panic) => {
-            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            format!("internal error, please report it: {}", cause.unwrap_or("a panic"))
-        }
-    };
-    let message = format!("{function}: {}", message.replace('\0', "\\0"));
-    Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_ERROR), Some(message)))
+    match catch_unwind(AssertUnwindSafe(|| callback().map_err(Box::new))) {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(error)) => Err(for_client(function, *error)),
+        Err(panic) => Err(for_client(function, from_panic(panic))),
+    }
+}
+
+#[cold]
+fn from_panic(panic: Box<dyn Any + Send>) -> Error {
+    let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    error!("internal error, please report it: {}", cause.unwrap_or("a panic"))
+}
+
+#[cold]
+fn for_client(function: &str, error: Error) -> rusqlite::Error {
+    // With a message, rusqlite would replace this code by SQLITE_ERROR.
+    if matches!(error, Error::Interrupted) {
+        return rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_INTERRUPT), None);
+    }
+    let message = format!("{function}: {}", error.to_string().replace('\0', "\\0"));
+    rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_ERROR), Some(message))
 }
 
 /// Users' text as a message shows it: in quotes, and cut where it is long.

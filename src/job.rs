@@ -2,7 +2,7 @@
 //! and the timeout, and shows progress.
 
 use std::cell::{Cell, OnceCell};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -101,7 +101,9 @@ impl<'a> Job<'a> {
         let builder = ThreadPoolBuilder::new()
             .num_threads(self.threads())
             .thread_name(|_| "walkvec".into())
-            .start_handler(|_| simd::reset_float_mode());
+            .start_handler(|_| simd::reset_float_mode())
+            // Without a handler, a panic in spawned work would abort the host.
+            .panic_handler(drop);
         let pool = builder
             .build()
             .map_err(|cause| error!("cannot start {} threads: {cause}; lower `threads`", self.threads()))?;
@@ -126,6 +128,13 @@ impl<'a> Job<'a> {
                 }
             }
         })
+    }
+
+    /// Starts short `work` on one of the job's threads. If it panics, its result never comes.
+    pub fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<Receiver<T>> {
+        let (sender, receiver) = mpsc::channel();
+        self.pool()?.spawn(move || _ = sender.send(work()));
+        Ok(receiver)
     }
 
     /// Runs nested SQL. A query can run on without ever giving a row, and then only an interrupt

@@ -33,7 +33,7 @@ pub fn key_value(keys: &Keys, row: usize) -> Value {
 }
 
 /// `prefix` and `key` as one key, which is built in `buffer`.
-#[inline]
+#[inline(always)]
 pub fn prefixed<'a>(prefix: &str, key: Key<'a>, buffer: &'a mut Vec<u8>) -> Key<'a> {
     if prefix.is_empty() {
         return key;

@@ -3,6 +3,7 @@
 //! ```
 
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use rusqlite::types::Value;
@@ -12,7 +13,7 @@ use walkvec_format::Keys;
 
 use crate::call::Call;
 use crate::error::Result;
-use crate::job::Limits;
+use crate::job::{Job, Limits};
 use crate::options::catalog::*;
 use crate::options::{Options, Role};
 use crate::selection::rows_in_set;
@@ -29,8 +30,8 @@ pub const FUNCTIONS: &[Function] = &[Function {
     body: Body::Table(&["walk", "step", "node"], TableBody::Stream(sample)),
 }];
 
-/// About this many steps are made at a time.
-const BATCH_STEPS: usize = 1 << 13;
+/// About this many steps are made at a time: on a worker, while SQLite takes the batch before.
+const BATCH_STEPS: usize = 1 << 15;
 
 pub fn walk_options(options: &Options) -> WalkOptions {
     WalkOptions {
@@ -71,6 +72,7 @@ fn sample(call: &Call) -> Result<Box<dyn Rows>> {
         limits: job.limits(),
         started: Instant::now(),
         nodes: Vec::new(),
+        next_batch: None,
         at: 0,
         walk: None,
         step: 0,
@@ -86,12 +88,32 @@ struct Steps {
     /// A batch of walks, and where the current one starts in it.
     nodes: Vec<u32>,
     at: usize,
+    next_batch: Option<Receiver<Vec<u32>>>,
     walk: Option<u64>,
     step: usize,
 }
 
+impl Steps {
+    /// Moves to the batch that starts with the walk `first`, and has the one after it made meanwhile.
+    fn take_batch(&mut self, session: &Session, first: u64) -> Result<()> {
+        self.limits.check_time(self.started)?;
+        let size = (BATCH_STEPS / self.length).max(1).next_multiple_of(LANES) as u64;
+        let sampler = |first: u64| {
+            let (graph, plan) = (Arc::clone(&self.graph), Arc::clone(&self.plan));
+            move || plan.sample(&graph.1, first..plan.count().min(first + size))
+        };
+        self.nodes =
+            self.next_batch.take().map_or_else(sampler(first), |batch| batch.recv().expect("a worker stopped"));
+        self.at = 0;
+        if first + size < self.plan.count() {
+            self.next_batch = Some(Job::new(session, "walk_sample", self.limits.clone()).spawn(sampler(first + size))?);
+        }
+        Ok(())
+    }
+}
+
 impl Rows for Steps {
-    fn advance(&mut self, _: &Session) -> Result<bool> {
+    fn advance(&mut self, session: &Session) -> Result<bool> {
         self.step += 1;
         if self.step < self.length && self.nodes.get(self.at + self.step).is_some_and(|&node| node != NO_NODE) {
             return Ok(true);
@@ -99,9 +121,7 @@ impl Rows for Steps {
         let walk = self.walk.map_or(0, |walk| walk + 1);
         (self.walk, self.step, self.at) = (Some(walk), 0, self.at + self.length);
         if self.at >= self.nodes.len() {
-            self.limits.check_time(self.started)?;
-            let batch = (BATCH_STEPS / self.length).max(1).next_multiple_of(LANES) as u64;
-            (self.nodes, self.at) = (self.plan.sample(&self.graph.1, walk..self.plan.count().min(walk + batch)), 0);
+            self.take_batch(session, walk)?;
         }
         Ok(!self.nodes.is_empty())
     }

@@ -15,6 +15,7 @@ use super::{Source, in_source};
 use crate::error::{Result, bail, error, quoted};
 use crate::job::Job;
 use crate::options::{Options, catalog};
+use crate::sqlite::Query;
 use crate::value::describe;
 
 pub(super) const SRC: Meaning = Meaning { option: &catalog::SRC, usual_names: &["src", "source", "from"] };
@@ -86,30 +87,27 @@ fn read_rows(job: &Job, text: &str, options: &Options) -> Result<EdgeRows> {
         .collect();
 
     let prefix = |option| options.text(option).unwrap_or_default();
-    let mut fields = vec![
-        Field { prefix: prefix(&catalog::SRC_PREFIX), ..Field::new(&SRC, src, 0) },
-        Field { prefix: prefix(&catalog::DST_PREFIX), ..Field::new(&DST, dst, 0) },
-    ];
-    fields.extend(graph.map(|column| Field::new(&GRAPH, column, 1)));
+    let src = Field { prefix: prefix(&catalog::SRC_PREFIX), ..Field::new(&SRC, src, 0) };
+    let dst = Field { prefix: prefix(&catalog::DST_PREFIX), ..Field::new(&DST, dst, 0) };
 
     let weight = weight.map(|column| (column, source.names[column].clone()));
     let mut weights = Vec::new();
     let row_bytes = if weight.is_some() { 40 } else { 0 } + if graph.is_some() { 24 } else { 0 };
-    let scanned = source.scan(
-        &fields,
-        || row_bytes,
-        |row| {
-            let Some((column, name)) = &weight else { return Ok(true) };
-            let weight = Some(weight_of(row.value(*column), name)?).filter(|&weight| weight > 0.0);
-            weights.extend(weight);
-            Ok(weight.is_some())
-        },
-    )?;
+    let read_weight = |row: &Query| {
+        let Some((column, name)) = &weight else { return Ok(true) };
+        let weight = Some(weight_of(row.value(*column), name)?).filter(|&weight| weight > 0.0);
+        weights.extend(weight);
+        Ok(weight.is_some())
+    };
+    let scanned = match graph {
+        Some(graph) => source.scan(&[src, dst, Field::new(&GRAPH, graph, 1)], || row_bytes, read_weight),
+        None => source.scan(&[src, dst], || row_bytes, read_weight),
+    }?;
     require_rows(text, &scanned)?;
 
     let Scanned { spaces, field_types, skipped, .. } = scanned;
     let mut prefixes = BTreeMap::new();
-    for (field, key_type) in fields.iter().zip(field_types).filter(|(field, _)| !field.prefix.is_empty()) {
+    for (field, key_type) in [src, dst].iter().zip(field_types).filter(|(field, _)| !field.prefix.is_empty()) {
         prefixes
             .entry(field.prefix.to_owned())
             .and_modify(|known| *known = if *known == key_type { key_type } else { KeyType::Text })

@@ -1,7 +1,9 @@
 //! Reading users' tables and queries into dense ids.
 
+mod codes;
 mod collector;
 mod columns;
+mod dictionary;
 mod edges;
 mod key_set;
 mod mistakes;

@@ -15,7 +15,6 @@ use crate::value::{describe, key_of, prefixed};
 /// Rows between two looks at the time and the memory.
 const STRIDE: usize = 1024;
 const MAX_KEY_BYTES: usize = 1 << 16;
-const MAX_FIELDS: usize = 3;
 
 /// A column of keys.
 #[derive(Clone, Copy)]
@@ -57,30 +56,34 @@ impl Scanned {
     }
 }
 
-/// What a field has held so far.
+/// The types that a field has held so far, a bit for each.
 #[derive(Clone, Copy, Default)]
-struct Seen {
-    number: bool,
-    text: bool,
-    blob: bool,
-}
+struct Seen(u8);
 
 impl Seen {
+    const NUMBER: u8 = 1;
+    const TEXT: u8 = 2;
+    const BLOB: u8 = 4;
+
     fn key_type(self) -> KeyType {
-        match self {
-            Self { blob: true, .. } => KeyType::Blob,
-            Self { text: true, .. } => KeyType::Text,
+        match self.0 {
+            Self::BLOB.. => KeyType::Blob,
+            Self::TEXT.. => KeyType::Text,
             _ => KeyType::Integer,
         }
     }
 
+    fn mixes_blobs(self) -> bool {
+        self.0 > Self::BLOB
+    }
+
     #[inline]
     fn add(&mut self, value: ValueRef) {
-        match value {
-            ValueRef::Text(_) => self.text = true,
-            ValueRef::Blob(_) => self.blob = true,
-            _ => self.number = true,
-        }
+        self.0 |= match value {
+            ValueRef::Text(_) => Self::TEXT,
+            ValueRef::Blob(_) => Self::BLOB,
+            _ => Self::NUMBER,
+        };
     }
 }
 
@@ -96,16 +99,16 @@ fn is_blank(value: ValueRef) -> bool {
 impl Source<'_> {
     /// Reads the keys of `fields`. `rest` reads the other columns of each row that has all its keys,
     /// and says whether to use the row; it and the later steps keep `row_bytes` for each row.
-    pub fn scan(
+    pub fn scan<const FIELDS: usize>(
         mut self,
-        fields: &[Field],
+        fields: &[Field; FIELDS],
         row_bytes: impl Fn() -> u64,
         mut rest: impl FnMut(&Query) -> Result<bool>,
     ) -> Result<Scanned> {
         let (job, text) = (self.job, self.text);
         let spaces = fields.iter().map(|field| field.space + 1).max().unwrap_or(0);
         let mut collectors: Vec<KeyCollector> = (0..spaces).map(|_| KeyCollector::default()).collect();
-        let (mut by_field, mut by_space) = ([Seen::default(); MAX_FIELDS], [Seen::default(); MAX_FIELDS]);
+        let (mut by_field, mut by_space) = ([Seen::default(); FIELDS], [Seen::default(); FIELDS]);
         let mut scanned =
             Scanned { spaces: Vec::new(), field_types: Vec::new(), usable: 0, skipped: 0, unused: Vec::new() };
         let mut headers = Headers::new(fields, &self.names);
@@ -117,6 +120,7 @@ impl Source<'_> {
                 row += 1;
                 if row % STRIDE == 0 {
                     job.check()?;
+                    collectors.iter_mut().try_for_each(|collector| collector.number_ahead(job))?;
                     // Growing a list can briefly take twice its size.
                     let keys: usize = collectors.iter().map(KeyCollector::bytes).sum();
                     job.need(
@@ -127,9 +131,9 @@ impl Source<'_> {
                         bail!("it has more than {MAX_EDGES} rows, which is the limit");
                     }
                 }
-                let mut values = [ValueRef::Null; MAX_FIELDS];
+                let mut values = [ValueRef::Null; FIELDS];
                 fields.iter().zip(&mut values).for_each(|(field, value)| *value = self.query.value(field.column));
-                let values = &values[..fields.len()];
+                let values = &values;
                 let is_complete = !values.iter().any(|&value| is_blank(value));
                 scanned.skipped += u64::from(!is_complete);
                 let in_row = |cause| match headers.is_header(values) {
@@ -156,12 +160,15 @@ impl Source<'_> {
         };
         job.read(read_rows).map_err(|cause| in_source(text, cause))?;
 
-        fields.iter().for_each(|field| by_space[field.space].text |= !field.prefix.is_empty());
-        scanned.field_types = by_field[..fields.len()].iter().map(|seen| seen.key_type()).collect();
+        for field in fields.iter().filter(|field| !field.prefix.is_empty()) {
+            by_space[field.space].0 |= Seen::TEXT;
+        }
+        scanned.field_types = by_field.iter().map(|seen| seen.key_type()).collect();
         let (names, doubtful_header) = (&self.names, self.doubtful_header);
+        let codes: Vec<_> = collectors.into_iter().map(KeyCollector::finish).collect();
         job.run(|watch| {
-            for (collector, seen) in collectors.into_iter().zip(by_space) {
-                let (keys, rows) = collector.finish(seen.key_type(), watch)?;
+            for (codes, seen) in codes.into_iter().zip(by_space) {
+                let (keys, rows) = codes.sort(seen.key_type(), watch)?;
                 scanned.spaces.push(Space { keys, rows });
             }
             headers
@@ -177,7 +184,7 @@ impl Source<'_> {
 }
 
 /// Adds a value that is not blank, or says what is wrong with it.
-#[inline]
+#[inline(always)]
 fn add_key(
     collector: &mut KeyCollector,
     seen: Seen,
@@ -188,15 +195,18 @@ fn add_key(
     let key =
         key_of(value).ok_or("which is not a whole number, so it cannot be a key; round it, or cast it to TEXT")?;
     match key {
-        _ if seen.blob && (seen.text || seen.number) => {
-            Err("and the keys mix BLOBs with other types; cast them all to one type")
-        }
+        _ if seen.mixes_blobs() => Err("and the keys mix BLOBs with other types; cast them all to one type"),
         Key::Blob(_) if !prefix.is_empty() => Err("which cannot take a prefix; use hex() on the column"),
         Key::Text(bytes) | Key::Blob(bytes) if bytes.len() > MAX_KEY_BYTES => {
             Err("which is longer than a key's limit of 65536 bytes")
         }
-        _ if collector.push(prefixed(prefix, key, buffer)) => Ok(()),
-        _ => Err("which is not UTF-8; convert the file to UTF-8 and import it again"),
+        Key::Text(text) if !text.is_ascii() && str::from_utf8(text).is_err() => {
+            Err("which is not UTF-8; convert the file to UTF-8 and import it again")
+        }
+        _ => {
+            collector.push(prefixed(prefix, key, buffer));
+            Ok(())
+        }
     }
 }
 

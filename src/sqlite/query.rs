@@ -79,7 +79,7 @@ impl<'a> Query<'a> {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, column: usize) -> ValueRef<'_> {
         assert!(column < self.available);
         // SAFETY: the column is in range. A callback holds the connection's mutex, which protects the

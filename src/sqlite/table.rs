@@ -199,6 +199,7 @@ unsafe impl VTabCursor for Cursor {
         self.next()
     }
 
+    #[inline(always)]
     fn next(&mut self) -> rusqlite::Result<()> {
         self.row += 1;
         if let Some(rows) = &mut self.rows
@@ -213,6 +214,7 @@ unsafe impl VTabCursor for Cursor {
         self.rows.is_none()
     }
 
+    #[inline(always)]
     fn column(&self, context: &mut Context, column: c_int) -> rusqlite::Result<()> {
         guard(self.definition.function.name, || {
             Ok(match (&self.rows, (column as usize).checked_sub(self.definition.columns.len())) {

@@ -60,8 +60,19 @@ pub struct Strings {
 
 impl Strings {
     pub fn push(&mut self, string: &[u8]) {
-        self.bytes.extend_from_slice(string);
+        self.push_parts([string]);
+    }
+
+    /// Adds one string that is made of `parts`.
+    #[inline]
+    pub fn push_parts<const N: usize>(&mut self, parts: [&[u8]; N]) {
+        parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
         self.ends.push(self.bytes.len());
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
     }
 
     #[inline]
@@ -135,7 +146,7 @@ impl Keys {
         size_of_val(&self.integers[..]) + self.strings.bytes()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: usize) -> Key<'_> {
         match (self.integers.get(row), self.key_type) {
             (Some(&integer), _) => Key::Integer(integer),
