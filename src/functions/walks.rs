@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use rusqlite::types::Value;
 use walkvec_engine::graph::NO_NODE;
-use walkvec_engine::walk::{LANES, WalkOptions, WalkPlan, Walker};
+use walkvec_engine::walk::{BATCH, WalkOptions, WalkPlan, Walker};
 use walkvec_format::Keys;
 
 use crate::call::Call;
@@ -97,7 +97,7 @@ impl Steps {
     /// Moves to the batch that starts with the walk `first`, and has the one after it made meanwhile.
     fn take_batch(&mut self, session: &Session, first: u64) -> Result<()> {
         self.limits.check_time(self.started)?;
-        let size = (BATCH_STEPS / self.length).max(1).next_multiple_of(LANES) as u64;
+        let size = (BATCH_STEPS / self.length).max(1).next_multiple_of(BATCH) as u64;
         let sampler = |first: u64| {
             let (graph, plan) = (Arc::clone(&self.graph), Arc::clone(&self.plan));
             move || plan.sample(&graph.1, first..plan.count().min(first + size))

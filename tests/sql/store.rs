@@ -181,7 +181,7 @@ fn every_kind_of_model_of_format_version_1_opens() {
     // The fixture has revision 1 of these two.
     assert_eq!(
         hex::encode(Sha256::digest(again.text(&models("IN")))),
-        "95873fac113a668daa769a204a7bbc667eb2a44cadd591453b5ffc9afdbb1b01",
+        "a7f7bfadc584a35a8d23851846e3ba9c37e009ad6c7b6aefc12e33846658e51f",
         "{advice}"
     );
 

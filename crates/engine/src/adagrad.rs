@@ -61,14 +61,14 @@ fn spacing(rows: usize) -> usize {
 
 impl<'a> Adagrad<'a> {
     pub fn bytes(rows: usize) -> u64 {
-        4 * (rows * (spacing(rows) + 1)) as u64
+        4 * (rows * spacing(rows)) as u64
     }
 
     pub fn new<T: Coordinate>(optimiser: Optimiser<'a>, table: &Matrix<T>, threads: usize) -> Result<Self> {
         Ok(Self {
             optimiser,
             accumulators: zeroed(table.rows() * spacing(table.rows()))?,
-            shares: Chains::shares(table.rows(), threads)?,
+            shares: Chains::shares(threads),
             sums: (0..threads).map(|_| Matrix::zeros(FEW, table.width())).collect::<Result<_>>()?,
         })
     }
@@ -127,10 +127,7 @@ impl<T: Coordinate> Step<'_, T> {
         };
         let gradient =
             |place: &Place| &self.gradients[usize::from(place.batch)][usize::from(place.entry) * width..][..width];
-        let fetched = |at: usize| {
-            places.get(at + FEW).into_iter().for_each(|later| prefetch(gradient(later)));
-            gradient(&places[at]).as_chunks().0
-        };
+        let fetch = |at: usize| gradient(&places[(at + FEW).min(places.len() - 1)]);
         let mut start = 0;
         for (first, few) in (0..).step_by(FEW).zip(chains.chunks(FEW)) {
             let (mut squares, mut totals) = ([0.0; FEW], [0.0; FEW]);
@@ -140,12 +137,14 @@ impl<T: Coordinate> Step<'_, T> {
                     prefetch_to_write(row);
                     prefetch_to_write(std::slice::from_ref(accumulator));
                 }
+                prefetch(fetch(start));
                 let sum = sum.as_chunks_mut::<BLOCK>().0;
-                for (sum, block) in sum.iter_mut().zip(fetched(start)) {
+                for (sum, block) in sum.iter_mut().zip(gradient(&places[start]).as_chunks().0) {
                     T::load(simd, block).store_slice(sum);
                 }
                 for place in start + 1..chain.end as usize {
-                    for (sum, block) in sum.iter_mut().zip(fetched(place)) {
+                    prefetch(fetch(place));
+                    for (sum, block) in sum.iter_mut().zip(gradient(&places[place]).as_chunks().0) {
                         f32::add(simd, sum, T::load(simd, block));
                     }
                 }

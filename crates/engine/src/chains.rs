@@ -5,8 +5,6 @@
 
 use std::hint::select_unpredictable;
 
-use crate::Result;
-use crate::memory::{Array, zeroed};
 use crate::rounds::Gradients;
 
 /// Where a gradient is.
@@ -40,35 +38,33 @@ struct Tally {
 }
 
 /// Chains the rows whose low bits are `share`.
+#[derive(Default)]
 #[repr(align(128))]
 pub struct Chains {
     share: u32,
-    bits: u32,
+    mask: u32,
     pub by_thread: Vec<Bundle>,
     /// The share's gradients, each with its row and later with its tally.
     own: Vec<(u32, Place)>,
     tallies: Vec<Tally>,
-    /// For each of the share's rows, its tally, from 1; zero between rounds.
-    tally_of: Array<u32>,
+    /// A hash table of tallies, from 1, by their rows. It is so empty that a probe rarely goes on.
+    slots: Vec<u32>,
 }
 
 impl Chains {
     /// Cuts a table's rows into at most one share for each thread.
-    pub fn shares(rows: usize, threads: usize) -> Result<Vec<Self>> {
-        let bits = threads.ilog2();
-        let share = |share| {
-            let (by_thread, tally_of) = (vec![Bundle::default(); threads], zeroed((rows >> bits) + 1)?);
-            Ok(Self { share, bits, by_thread, own: Vec::new(), tallies: Vec::new(), tally_of })
-        };
-        (0..1 << bits).map(share).collect()
+    pub fn shares(threads: usize) -> Vec<Self> {
+        let mask = (1 << threads.ilog2()) - 1;
+        let by_thread = vec![Bundle::default(); threads];
+        (0..=mask).map(|share| Self { share, mask, by_thread: by_thread.clone(), ..Self::default() }).collect()
     }
 
     /// Chains the gradients of this share's rows that are below `rows` and may move. Whose row an
     /// entry is, and whether it is the row's first, are coin tosses, so neither is a branch.
     pub fn collect<T>(&mut self, batches: &[&Gradients<T>], rows: usize, trainable: Option<&[bool]>) {
-        let Self { share, bits, .. } = *self;
+        let Self { share, mask, .. } = *self;
         self.own.resize(1 + batches.iter().map(|batch| batch.rows.len()).sum::<usize>(), Default::default());
-        let (own, mut count, mask) = (&mut self.own[..], 0, (1 << bits) - 1);
+        let (own, mut count) = (&mut self.own[..], 0);
         for (batch, gradients) in (0..).zip(batches) {
             for (entry, &row) in (0..).zip(&gradients.rows) {
                 own[count] = (row, Place { batch, entry });
@@ -79,11 +75,19 @@ impl Chains {
 
         self.tallies.clear();
         self.tallies.resize(count + 1, Tally::default());
-        let (own, tallies, tally_of, mut distinct) =
-            (&mut own[..count], &mut self.tallies[..], &mut self.tally_of[..], 0);
+        let bits = (8 * count).next_power_of_two().ilog2().max(1);
+        self.slots.clear();
+        self.slots.resize(1 << bits, 0);
+        let (own, tallies, slots, mut distinct) = (&mut own[..count], &mut self.tallies[..], &mut self.slots[..], 0);
         for (key, place) in own.iter_mut() {
             let (row, thread) = (*key, batches[usize::from(place.batch)].thread as u32);
-            let known = &mut tally_of[(row >> bits) as usize];
+            let mut slot = (row.wrapping_mul(0x9E37_79B1) >> (32 - bits)) as usize;
+            // The tally of an empty slot stands for the row being looked for.
+            tallies[0].row = row;
+            while tallies[slots[slot] as usize].row != row {
+                slot = (slot + 1) % slots.len();
+            }
+            let known = &mut slots[slot];
             let is_first = *known == 0;
             distinct += u32::from(is_first);
             *known = select_unpredictable(is_first, distinct, *known);
@@ -97,7 +101,6 @@ impl Chains {
         bundles.iter_mut().for_each(|bundle| bundle.chains.clear());
         let mut ends = [0; crate::team::MAX_ITEMS];
         for Tally { row, thread, cursor } in &mut tallies[1..=distinct as usize] {
-            tally_of[(*row >> bits) as usize] = 0;
             let end = &mut ends[*thread as usize];
             (*cursor, *end) = (*end, *end + *cursor);
             bundles[*thread as usize].chains.push(Chain { row: *row, end: *end });

@@ -78,16 +78,23 @@ impl Edges {
         self.ends.len() as u64 * if self.weights.is_some() { 16 } else { 8 }
     }
 
-    /// Calls `visit(from, to, edge)` for each way that an edge can be walked. For any one `from`,
-    /// `to` ascends.
-    fn for_each_arc(&self, watch: &Watch, mut visit: impl FnMut(usize, u32, usize)) -> Result<()> {
+    /// Calls `visit(list, to, edge)` for each way that an edge can be walked, with the item of `lists` for
+    /// the node that it leaves. For any one node, `to` ascends.
+    fn for_each_arc(
+        &self,
+        lists: &mut [u32],
+        watch: &Watch,
+        mut visit: impl FnMut(&mut u32, u32, usize),
+    ) -> Result<()> {
+        const AHEAD: usize = 32;
         for (edge, &[src, dst]) in self.ends.iter().enumerate() {
             if edge % (1 << 16) == 0 {
                 watch.check()?;
             }
-            visit(src as usize, dst, edge);
+            visit(&mut lists[src as usize], dst, edge);
             if !self.directed && src != dst {
-                visit(dst as usize, src, edge);
+                prefetch_item(lists, self.ends.get(edge + AHEAD).map_or(0, |later| later[1] as usize));
+                visit(&mut lists[dst as usize], src, edge);
             }
         }
         Ok(())
@@ -107,16 +114,18 @@ impl Graph {
     pub fn new(edges: &Edges, watch: &Watch) -> Result<Self> {
         // While the lists fill, `offsets[node + 1]` is the next free place in the node's list.
         let mut offsets: Array<u32> = zeroed(edges.nodes + 2)?;
-        edges.for_each_arc(watch, |from, _, _| offsets[from + 2] += 1)?;
+        edges.for_each_arc(&mut offsets[2..], watch, |degree, _, _| *degree += 1)?;
         for node in 1..offsets.len() {
             offsets[node] += offsets[node - 1];
         }
         let arcs = offsets[edges.nodes + 1] as usize;
         let mut targets: Array<u32> = zeroed(arcs)?;
         let mut weights = edges.weights.as_ref().map(|_| zeroed::<f64>(arcs)).transpose()?;
-        edges.for_each_arc(watch, |from, to, edge| {
-            let arc = offsets[from + 1] as usize;
-            offsets[from + 1] += 1;
+        edges.for_each_arc(&mut offsets[1..], watch, |free, to, edge| {
+            let arc = *free as usize;
+            *free += 1;
+            // A store that misses the cache holds up those after it, unless its line is on the way.
+            prefetch_item(&targets, arc);
             targets[arc] = to;
             if let (Some(weights), Some(given)) = (&mut weights, &edges.weights) {
                 weights[arc] = given[edge];

@@ -140,17 +140,18 @@ pub(crate) fn write_parquet(table: &dyn Table, path: &Path, cancelled: Cancelled
             .collect()
     };
     let groups: Vec<_> = table.groups().into_iter().enumerate().collect();
-    for wave in groups.chunks(2 * rayon::current_num_threads()) {
+    // Each wave is encoded while the one before is written. An empty one comes last.
+    let mut ready: Vec<Vec<ArrowColumnChunk>> = Vec::new();
+    for wave in groups.chunks(4 * rayon::current_num_threads()).chain([&[][..]]) {
         proceed(cancelled)?;
-        let encoded: parquet::errors::Result<Vec<_>> = wave.par_iter().map(encode).collect();
-        let appended = encoded.and_then(|encoded| {
-            encoded.into_iter().try_for_each(|chunks| {
-                let mut group = writer.next_row_group()?;
-                chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
-                group.close().map(drop)
-            })
-        });
-        appended.during("write", path)?;
+        let append = |chunks: Vec<ArrowColumnChunk>| {
+            let mut group = writer.next_row_group()?;
+            chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+            group.close().map(drop)
+        };
+        let (appended, encoded) =
+            rayon::join(|| ready.into_iter().try_for_each(append), || wave.par_iter().map(encode).collect());
+        ready = appended.and(encoded).during("write", path)?;
     }
     writer.into_inner().during("write", path)?.finish().during("write", path)
 }

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::exact::{Enumeration, count_walks};
+use super::sample::LANES;
 use super::tally::Tally;
 use super::{Patterns, sample};
 use crate::graph::{Edges, Graph};
-use crate::walk::{LANES, Walker};
+use crate::walk::Walker;
 use crate::{Error, Result, Watch};
 
 pub const MAX_SAMPLES: u64 = 100_000_000_000;

@@ -6,6 +6,7 @@
 
 use rayon::prelude::*;
 
+use super::sample::{LANES, Lanes};
 use super::{Estimator, Patterns, sample};
 use crate::adagrad::Optimiser;
 use crate::graph::Edges;
@@ -14,7 +15,7 @@ use crate::matrix::Matrix;
 use crate::random::{Purpose, Random};
 use crate::rounds::{self, Gradients, Task, share};
 use crate::simd::{Pairing, Weights, add_combinations, add_scaled, dot, pair_sums, set_combinations, vectorized};
-use crate::walk::{LANES, Lanes, Walker};
+use crate::walk::Walker;
 use crate::{Result, Trained, Watch};
 
 pub const DEFAULT_SAMPLES: u64 = 16_384;

@@ -4,7 +4,10 @@ use super::{MAX_LENGTH, Patterns};
 use crate::graph::NO_NODE;
 use crate::random::{Purpose, Random};
 use crate::simd::vectorized;
-use crate::walk::{LANES, Lanes, Walker};
+use crate::walk::{self, Walker};
+
+pub const LANES: usize = 16;
+pub type Lanes = walk::Lanes<LANES>;
 
 /// The lanes for one block of samples.
 pub fn lanes(seed: u64, block: u64) -> Lanes {

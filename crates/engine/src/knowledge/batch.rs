@@ -25,7 +25,8 @@ pub struct Objective<'a> {
     pub negligible: f32,
     pub entities: usize,
     pub negatives: usize,
-    pub facts: &'a Facts,
+    /// The answers that are no negatives. Without them, that is only a triple's own.
+    pub facts: Option<&'a Facts>,
 }
 
 /// A triple whose two questions have many `answers` counts for less, as frequent words do in word2vec.
@@ -103,16 +104,11 @@ impl Batch {
         // In a softmax, the negatives stand for all the entities.
         let handicap = if loss == Loss::Softmax { libm::logf(entities as f32 / negatives as f32) } else { 0.0 };
         // The searches below would otherwise miss the cache one load after another.
-        triples.iter().for_each(|&triple| facts.prefetch(triple));
+        facts.iter().for_each(|facts| triples.iter().for_each(|&triple| facts.prefetch(triple)));
         for (at, &triple) in triples.iter().enumerate() {
-            // A softmax is a distribution over every entity, in which true answers share the chance.
             let own = Side::BOTH.map(|side| [[triple[1], side.orient(triple)[2]]]);
             let known = Side::BOTH.map(|side| {
-                if loss == Loss::Softmax {
-                    &own[side as usize]
-                } else {
-                    facts.answers(side, side.orient(triple)[0], triple[1])
-                }
+                facts.map_or(&own[side as usize][..], |facts| facts.answers(side, side.orient(triple)[0], triple[1]))
             });
             let weight = triple_weight(known[0].len() + known[1].len());
             for (side, known) in Side::BOTH.into_iter().zip(known) {

@@ -44,8 +44,15 @@ fn every_gradient_matches_finite_differences() {
     let losses = [Loss::Adversarial { margin: 6.0, temperature: 0.7 }, Loss::Margin { margin: 1.0 }, Loss::Softmax];
     for (method, loss) in METHODS.into_iter().flat_map(|method| losses.map(|loss| (method, loss))) {
         let regularization = if method == Method::ComplEx { 0.05 } else { 0.0 };
-        let objective =
-            Objective { method, loss, regularization, negligible: 0.0, entities, negatives: 6, facts: &facts };
+        let objective = Objective {
+            method,
+            loss,
+            regularization,
+            negligible: 0.0,
+            entities,
+            negatives: 6,
+            facts: Some(&facts).filter(|_| loss != Loss::Softmax),
+        };
         let mut out = Gradients::new(3 * 5 + 6, 16).unwrap();
         Batch::new(5, 6, 16).unwrap().gradients(&objective, &table, &triples[..5], 5, &mut out);
 

@@ -93,7 +93,8 @@ pub fn train(
         .iter()
         .map(|&[head, relation, tail]| [place_of[head as usize], relation, place_of[tail as usize]])
         .collect();
-    let facts = Facts::new(entities, &shuffled, watch)?;
+    // A softmax is a distribution over every entity, in which true answers share the chance.
+    let facts = (options.loss != Loss::Softmax).then(|| Facts::new(entities, &shuffled, watch)).transpose()?;
     let is_frozen = base.as_ref().is_some_and(|base| base[0].frozen);
     let trainable: Option<Vec<bool>> =
         is_frozen.then(|| (0..table.rows()).map(|row| inherited(row).is_none()).collect());
@@ -112,7 +113,7 @@ pub fn train(
         negligible: 0.1,
         entities,
         negatives,
-        facts: &facts,
+        facts: facts.as_ref(),
     };
     let (count, batch) = round_shape(shuffled.len());
     let share = shuffled.len().div_ceil(count).max(1);

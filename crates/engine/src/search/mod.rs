@@ -11,7 +11,7 @@ use sketch::{Measure, PANEL};
 
 use crate::matrix::{Matrix, View};
 use crate::rounds::share;
-use crate::simd::{Pairing, dot, pair_sum, pair_sums, vectorized};
+use crate::simd::{Pairing, length, pair_sum, pair_sums, vectorized};
 use crate::{Result, Watch};
 
 /// Candidates and queries that are scored together.
@@ -45,13 +45,13 @@ pub struct Search<'a> {
     pub k: usize,
 }
 
-/// One over a row's length, or zero for a zero row, whose cosine with anything is then zero.
-pub fn inverse_length(row: &[f32]) -> f32 {
-    Some(dot(row, row).sqrt()).filter(|&length| length > 0.0).map_or(0.0, f32::recip)
+/// One over a length, or zero for a zero row, whose cosine with anything is then zero.
+fn inverse(length: f32) -> f32 {
+    if length > 0.0 { length.recip() } else { 0.0 }
 }
 
 pub fn inverse_lengths(vectors: &Matrix) -> Vec<f32> {
-    vectors.values().par_chunks(vectors.width()).map(inverse_length).collect()
+    vectors.values().par_chunks(vectors.width()).map(|row| inverse(length(row))).collect()
 }
 
 /// The best `k` hits so far, among more that have not been cut yet.
@@ -166,7 +166,7 @@ impl Search<'_> {
         let mut best: Vec<Best> =
             (0..queries.rows()).map(|_| Best { hits: Vec::new(), floor: f32::NEG_INFINITY }).collect();
         let query_scales: Vec<f32> =
-            (0..queries.rows()).map(|query| inverse_length(queries.row_or_last(query))).collect();
+            (0..queries.rows()).map(|query| inverse(length(queries.row_or_last(query)))).collect();
         let asked = &mut Queries { rows: queries, scales: &query_scales, excluded, best: &mut best };
         match self.sketch_for(&span) {
             Some(sketched) => self.screen(sketched, asked, watch)?,

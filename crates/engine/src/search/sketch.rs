@@ -6,11 +6,11 @@
 use fearless_simd::{Simd, i16x32, i32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::inverse_length;
+use super::inverse;
 use crate::matrix::Matrix;
 use crate::memory::{Array, zeroed};
 use crate::simd::math::nearest;
-use crate::simd::vectorized;
+use crate::simd::{length, vectorized};
 use crate::{Result, Watch};
 
 /// Rows that lie side by side, so that each SIMD lane sums one of them.
@@ -34,13 +34,9 @@ pub struct Probe {
 }
 
 #[inline(always)]
-fn direction(row: &[f32]) -> impl Iterator<Item = [i16; 2]> {
-    let scale = inverse_length(row) * UNIT;
+fn direction(row: &[f32], length: f32) -> impl Iterator<Item = [i16; 2]> {
+    let scale = inverse(length) * UNIT;
     row.as_chunks::<2>().0.iter().map(move |pair| pair.map(|value| nearest(value * scale)))
-}
-
-fn length(row: &[f32]) -> f32 {
-    crate::simd::dot(row, row).sqrt()
 }
 
 impl Sketch {
@@ -51,19 +47,21 @@ impl Sketch {
     pub fn new(vectors: &Matrix, watch: &Watch) -> Result<Self> {
         let (pairs, width) = (vectors.width() / 2, vectors.width());
         let mut lines: Array<Line> = zeroed(vectors.rows().div_ceil(PANEL) * pairs)?;
-        lines.par_chunks_mut(pairs).zip(vectors.values().par_chunks(PANEL * width)).try_for_each(|(panel, rows)| {
+        let mut lengths = vec![0.0; vectors.rows().next_multiple_of(PANEL)];
+        let panels = lines.par_chunks_mut(pairs).zip(lengths.par_chunks_mut(PANEL));
+        panels.zip(vectors.values().par_chunks(PANEL * width)).try_for_each(|((panel, lengths), rows)| {
             for (lane, row) in rows.chunks(width).enumerate() {
-                panel.iter_mut().zip(direction(row)).for_each(|(line, pair)| line[lane] = pair);
+                lengths[lane] = length(row);
+                panel.iter_mut().zip(direction(row, lengths[lane])).for_each(|(line, pair)| line[lane] = pair);
             }
             watch.check()
         })?;
-        let mut lengths: Vec<f32> = vectors.values().par_chunks(width).map(length).collect();
-        lengths.resize(vectors.rows().next_multiple_of(PANEL), 0.0);
         Ok(Self { lines, pairs, lengths })
     }
 
     pub fn probe(query: &[f32]) -> Probe {
-        Probe { direction: direction(query).map(bytemuck::cast).collect(), length: length(query) }
+        let length = length(query);
+        Probe { direction: direction(query, length).map(bytemuck::cast).collect(), length }
     }
 
     /// For each probe, and each row of `panels` that may score above `floor(probe)`, calls

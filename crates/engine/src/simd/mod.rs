@@ -84,9 +84,14 @@ pub fn scale(values: &mut [f32], factor: f32) {
     }
 }
 
+/// A padded row's Euclidean length.
+pub fn length(row: &[f32]) -> f32 {
+    dot(row, row).sqrt()
+}
+
 /// Scales a padded row to length 1, unless it is zero.
 pub fn normalize(row: &mut [f32]) {
-    let length = dot(row, row).sqrt();
+    let length = length(row);
     if length > 0.0 {
         scale(row, 1.0 / length);
     }

@@ -1,7 +1,7 @@
 //! One task's share of the walks, made just before they are needed and laid into parallel tracks.
 
 use crate::graph::NO_NODE;
-use crate::walk::{LANES, WalkPlan, Walker};
+use crate::walk::{BATCH, WalkPlan, Walker};
 
 pub const TRACKS: usize = 16;
 
@@ -30,8 +30,8 @@ impl<'a> Corpus<'a> {
             walker,
             plan,
             tracks: Default::default(),
-            next_walk: (task * LANES) as u64,
-            stride: (tasks * LANES) as u64,
+            next_walk: (task * BATCH) as u64,
+            stride: (tasks * BATCH) as u64,
         }
     }
 
@@ -50,7 +50,7 @@ impl<'a> Corpus<'a> {
     }
 
     fn refill(&mut self) {
-        let walks = self.next_walk..self.plan.count().min(self.next_walk + LANES as u64);
+        let walks = self.next_walk..self.plan.count().min(self.next_walk + BATCH as u64);
         self.next_walk += self.stride;
         for nodes in self.plan.sample(self.walker, walks).chunks_exact(self.plan.options.length) {
             // A walk of one node has no pair to learn from.
@@ -68,7 +68,7 @@ impl<'a> Corpus<'a> {
     pub fn progress(&self) -> f64 {
         let queued = self.tracks.iter().map(Vec::len).sum::<usize>() as f64 / self.plan.options.length as f64;
         let unmade = self.plan.count().saturating_sub(self.next_walk) as f64;
-        let left = unmade + queued * (self.stride / LANES as u64) as f64;
+        let left = unmade + queued * (self.stride / BATCH as u64) as f64;
         (1.0 - left / self.plan.count() as f64).max(0.0)
     }
 }

@@ -10,9 +10,11 @@ use crate::random::{Purpose, Random, RunningTotal};
 use crate::rounds::{self, Gradients, Task, share};
 use crate::simd::math::{sigmoid, softplus};
 use crate::simd::{Pairing, Weights, add_combinations, add_scaled, pair_sums, set_combinations, vectorized};
-use crate::walk::{LANES, WalkOptions, WalkPlan, Walker};
+use crate::walk::{WalkOptions, WalkPlan, Walker};
 use crate::{Base, Result, Trained, Watch};
 
+/// The examples of a batch, and the negatives that they share.
+const EXAMPLES: usize = 16;
 const NEGATIVES: usize = 32;
 /// A lone new node still gets this many steps.
 const MIN_ROUNDS: usize = 100;
@@ -30,7 +32,7 @@ pub fn train(edges: &Edges, options: &Options, base: Base, watch: &Watch) -> Res
     let count = task_count(starts.len() * 4);
     // With its neighbours in place, a node needs few of the visits that a full training gives it.
     let visits = options.walk.walks * options.epochs * options.walk.length as u64 / 8;
-    let walks = visits.max((MIN_ROUNDS * count * LANES).div_ceil(starts.len().max(1)) as u64);
+    let walks = visits.max((MIN_ROUNDS * count * EXAMPLES).div_ceil(starts.len().max(1)) as u64);
     let plan = &WalkPlan { starts, options: WalkOptions { walks, length: options.run(), ..options.walk } };
     let strengths = &running_strengths(walker.graph());
     let task = |task: usize| {
@@ -70,16 +72,16 @@ impl Task for FoldIn<'_> {
     type Scratch = Matrix;
 
     fn scratch(&self) -> Result<Matrix> {
-        Matrix::zeros(LANES * self.options.run() + NEGATIVES, self.options.dim)
+        Matrix::zeros(EXAMPLES * self.options.run() + NEGATIVES, self.options.dim)
     }
 
     fn capacity(&self) -> usize {
-        LANES
+        EXAMPLES
     }
 
     fn compute(&mut self, rows: &mut Matrix, table: &Matrix, out: &mut Gradients) {
         let (run, width, shift) = (self.options.run(), table.width(), self.options.shift());
-        let walks = self.next..self.walks.end.min(self.next + LANES as u64);
+        let walks = self.next..self.walks.end.min(self.next + EXAMPLES as u64);
         self.next = walks.end;
         let mut nodes = self.plan.sample(self.walker, walks);
         debug_assert!(!nodes.contains(&NO_NODE), "an undirected walk never ends early");

@@ -19,7 +19,7 @@ use crate::random::{Purpose, Random};
 use crate::simd::add_scaled;
 use crate::simd::fixed::LIMIT;
 use crate::simd::math::nearest;
-use crate::walk::{WalkOptions, WalkPlan, Walker};
+use crate::walk::{BATCH, WalkOptions, WalkPlan, Walker};
 use crate::{Base, Result, Trained, Watch, rounds};
 
 pub const DEFAULT_LEARNING_RATE: f64 = 0.25;
@@ -78,16 +78,17 @@ impl Options {
     /// The most memory that training takes, beyond the edges.
     pub fn bytes(&self, edges: &Edges) -> u64 {
         let tasks = task_count(edges.nodes);
-        let tracks = (tasks * TRACKS * self.walk.length * 32) as u64;
+        let tracks = (tasks * (TRACKS + BATCH) * self.walk.length * 16) as u64;
         let walking = Walker::bytes(edges, self.walk.q) + 4 * edges.nodes as u64 + tracks;
         rounds::bytes::<i16>(edges.nodes, self.dim, tasks * tile::capacity(self))
             + walking.max(Matrix::bytes(edges.nodes, self.dim))
     }
 }
 
-/// A round sees about a fifth of the nodes at most: more would make its gradients stale.
+/// A round sees about a fifth of the nodes at most: more would make its gradients stale. With over
+/// 32 tasks, its rows would leave the cache before they are stepped.
 fn task_count(nodes: usize) -> usize {
-    (nodes / 1024).next_power_of_two().clamp(2, crate::team::MAX_ITEMS)
+    (nodes / 1024).next_power_of_two().clamp(2, 32)
 }
 
 pub fn train(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch) -> Result<Trained> {

@@ -8,10 +8,10 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::neighbour_set::NeighbourSets;
-use super::{LANES, Lanes, Walker};
+use super::{Lanes, Walker};
 use crate::graph::{Graph, NO_NODE, for_each_common};
 use crate::memory::Array;
-use crate::random::Random;
+use crate::random::{Random, RunningTotal};
 use crate::{Result, Watch};
 
 /// Proposals that every step may make before its direct draw is considered.
@@ -45,7 +45,7 @@ impl Bias {
         })
     }
 
-    pub fn step(&self, walker: &Walker, lanes: &mut Lanes) {
+    pub fn step<const LANES: usize>(&self, walker: &Walker, lanes: &mut Lanes<LANES>) {
         let graph = &walker.graph;
         let (previous, current) = (lanes.previous, lanes.node);
         lanes.previous = current;
@@ -130,12 +130,10 @@ impl Bias {
             special.insert(place, back);
         }
 
-        let mut runs = Vec::with_capacity(2 * special.len() + 1);
-        let (mut total, mut next) = (0.0, 0);
+        let (mut runs, mut next) = (Vec::with_capacity(2 * special.len() + 1), 0);
         let mut weigh = |span: Range<usize>, bias: f64| {
             if !span.is_empty() {
-                total += bias * self.chance(&arcs, span.clone());
-                runs.push((total, span));
+                runs.push((bias * self.chance(&arcs, span.clone()), span));
             }
         };
         for at in special {
@@ -145,8 +143,7 @@ impl Bias {
         }
         weigh(next..neighbours.len(), self.onward);
 
-        let dart = random.unit() * total;
-        let run = runs[runs[..runs.len() - 1].partition_point(|run| run.0 <= dart)].1.clone();
+        let run = runs[RunningTotal::new(runs.iter().map(|run| run.0)).draw(random)].1.clone();
         let offset = match &self.cumulative {
             None => random.below(run.len()),
             Some(cumulative) => {

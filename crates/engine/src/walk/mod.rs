@@ -1,6 +1,6 @@
 //! Exact random walks, first- and second-order, in memory linear in the graph.
 //!
-//! Walks advance [`LANES`] at a time, so that their cache misses overlap.
+//! Walks advance many at a time, so that their cache misses overlap.
 
 mod alias;
 mod bias;
@@ -9,23 +9,21 @@ mod plan;
 
 use alias::AliasTables;
 use bias::Bias;
-pub use plan::{WalkOptions, WalkPlan};
+pub use plan::{BATCH, WalkOptions, WalkPlan};
 
 use crate::graph::{Edges, Graph, NO_NODE};
 use crate::memory::prefetch_item;
 use crate::random::Random;
 use crate::{Result, Watch};
 
-pub const LANES: usize = 16;
-
 /// The state of interleaved walks. A lane at [`NO_NODE`] is idle.
-pub struct Lanes {
+pub struct Lanes<const LANES: usize> {
     pub node: [u32; LANES],
     previous: [u32; LANES],
     pub random: [Random; LANES],
 }
 
-impl Lanes {
+impl<const LANES: usize> Lanes<LANES> {
     pub fn idle(random: impl FnMut(usize) -> Random) -> Self {
         Self { node: [NO_NODE; LANES], previous: [NO_NODE; LANES], random: std::array::from_fn(random) }
     }
@@ -68,7 +66,7 @@ impl Walker {
 
     /// Moves every busy lane one step. A lane with no way out becomes idle.
     #[inline]
-    pub fn step(&self, lanes: &mut Lanes) {
+    pub fn step<const LANES: usize>(&self, lanes: &mut Lanes<LANES>) {
         if let Some(bias) = &self.bias {
             return bias.step(self, lanes);
         }
@@ -79,7 +77,12 @@ impl Walker {
     /// Sets each of the `chosen` lanes to a first-order step from `current`. Every arc is asked for
     /// before any is read, so that the cache misses overlap.
     #[inline(always)]
-    fn propose(&self, chosen: impl Iterator<Item = usize> + Clone, current: &[u32; LANES], lanes: &mut Lanes) {
+    fn propose<const LANES: usize>(
+        &self,
+        chosen: impl Iterator<Item = usize> + Clone,
+        current: &[u32; LANES],
+        lanes: &mut Lanes<LANES>,
+    ) {
         const NO_ARC: usize = usize::MAX;
         let targets = self.graph.targets();
         let mut draws = [(NO_ARC, 0); LANES];

@@ -3,9 +3,12 @@
 
 use std::ops::Range;
 
-use super::{LANES, Lanes, Walker};
+use super::{Lanes, Walker};
 use crate::graph::NO_NODE;
 use crate::random::{Purpose, Random};
+
+/// The walks that are made together: enough to keep the memory of a large graph busy.
+pub const BATCH: usize = 48;
 
 #[derive(Clone, Copy, Debug)]
 pub struct WalkOptions {
@@ -29,12 +32,12 @@ impl WalkPlan {
         self.starts.len() as u64 * self.options.walks
     }
 
-    pub fn lanes(&self) -> Lanes {
+    fn lanes(&self) -> Lanes<BATCH> {
         Lanes::idle(|_| Random::new(self.options.seed, Purpose::Walk, 0))
     }
 
     /// Puts walk `walk` at its first node in `lane`.
-    pub fn begin(&self, walk: u64, lanes: &mut Lanes, lane: usize) {
+    fn begin(&self, walk: u64, lanes: &mut Lanes<BATCH>, lane: usize) {
         let (pass, node) = (walk / self.starts.len() as u64, self.starts[(walk % self.starts.len() as u64) as usize]);
         lanes.start(lane, node);
         lanes.random[lane] = Random::new(self.options.seed, Purpose::Walk, (pass << 32) | u64::from(node));
@@ -45,7 +48,7 @@ impl WalkPlan {
         let length = self.options.length;
         let mut nodes = vec![NO_NODE; (walks.end - walks.start) as usize * length];
         let mut lanes = self.lanes();
-        for (group, first) in nodes.chunks_mut(LANES * length).zip(walks.step_by(LANES)) {
+        for (group, first) in nodes.chunks_mut(BATCH * length).zip(walks.step_by(BATCH)) {
             lanes.node.fill(NO_NODE);
             (0..group.len() / length).for_each(|lane| self.begin(first + lane as u64, &mut lanes, lane));
             for step in 0..length {
