@@ -6,6 +6,7 @@ import csv
 import gzip
 import json
 import os
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -81,6 +82,20 @@ class Database:
 def database() -> Iterator[Database]:
     with tempfile.TemporaryDirectory() as folder:
         yield Database(Path(folder) / "bench.db")
+
+
+def in_shell(path: Path, sql: str, **environment: str) -> str:
+    command = ["sqlite3", "-bail", str(path), f".load {LIBRARY}", sql]
+    return subprocess.check_output(command, text=True, env={**os.environ, **environment})
+
+
+def in_command(path: Path, sql: str) -> str:
+    return subprocess.check_output([ROOT / "target" / "release" / "walkvec", path, sql], text=True)
+
+
+def run_example(package: str, name: str, *arguments: object, text: str = "") -> str:
+    command = ["cargo", "run", "--quiet", "--release", "--package", package, "--example", name, *map(str, arguments)]
+    return subprocess.check_output(command, cwd=ROOT, input=text, text=True)
 
 
 def print_row(*cells: object) -> None:

@@ -28,6 +28,8 @@ SUITES = [
     "analysis.links",
     "analysis.beside_sklearn",
     "analysis.search",
+    "functions.every",
+    "scale.kernel",
     "scale.threads",
     "scale.overheads",
     "scale.shapes",

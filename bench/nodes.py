@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import json
 import statistics
-import subprocess
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
-from common import ROOT, THREADS, Database, Vectors, database, options, print_header, print_row, read_csv, timed
+from common import (
+    ROOT,
+    THREADS,
+    Database,
+    Vectors,
+    database,
+    in_shell,
+    options,
+    print_header,
+    print_row,
+    read_csv,
+    run_example,
+    timed,
+)
 from node_peers import DIRECTED, PEERS, Edges, grape_graph, run_grape, run_muninn
 from node_quality import f1_scores
 
@@ -46,6 +58,15 @@ def run_walkvec(dataset: Path, runs: int, **settings: Any) -> tuple[float, Vecto
         return statistics.median(seconds for seconds, _ in results), db.vectors(results[0][1])
 
 
+def seconds_with_avx2(dataset: Path, bias: float) -> float:
+    """A process chooses its instruction set once, so these run in shells, whose start counts too."""
+    with database() as db:
+        db.load("edges", dataset / "edges.csv.gz")
+        settings = (options(directed=dataset.name in DIRECTED, p=bias, q=bias, seed=seed) for seed in range(3))
+        calls = (f"SELECT node2vec_train('edges', '{text}')" for text in settings)
+        return statistics.median(timed(in_shell, db.path, sql, WALKVEC_SIMD="avx2")[0] for sql in calls)
+
+
 Result = tuple[float, tuple[float, float]]
 
 
@@ -58,17 +79,12 @@ def peer_result(dataset: Path, name: str, bias: float) -> Result:
     return scored(dataset, PEERS[name](Edges.read(dataset), bias, bias))
 
 
-@cache
-def grape_result(dataset: Path, epochs: int) -> Result:
-    return scored(dataset, run_grape(dataset, epochs))
-
-
 def shown(result: Result) -> tuple[str, str]:
     return f"{result[0]:.2f}", "{:.3f} / {:.3f}".format(*result[1])
 
 
 def beside_peers(data: Path) -> None:
-    print_header("Dataset", "p = q", "walkvec s", "F1", "Faster peer", "Its s", "Its F1", "Ratio")
+    print_header("Dataset", "p = q", "walkvec s", "F1", "Faster peer", "Its s", "Its F1", "Ratio", "With AVX2")
     ratios = []
     for dataset in labelled_graphs(data):
         for bias in (1, 0.25) if dataset.name == "blogcatalog" else (1,):
@@ -77,7 +93,8 @@ def beside_peers(data: Path) -> None:
             theirs, peer = min((peer_result(dataset, name, bias), name) for name in PEERS)
             after, vectors = run_walkvec(dataset, 3, p=bias, q=bias)
             ours = scored(dataset, ((before + after) / 2, vectors))
-            print_row(dataset.name, str(bias), *shown(ours), peer, *shown(theirs), f"{theirs[0] / ours[0]:.0f}")
+            speedups = (f"{theirs[0] / seconds:.0f}" for seconds in (ours[0], seconds_with_avx2(dataset, bias)))
+            print_row(dataset.name, str(bias), *shown(ours), peer, *shown(theirs), *speedups)
             ratios += [theirs[0] / ours[0]] * (bias == 1)
     print(f"\nGeometric mean at p = q = 1: {statistics.geometric_mean(ratios):.0f}")
 
@@ -100,7 +117,7 @@ def chart(data: Path) -> None:
     dataset = data / "blogcatalog"
     curves = {
         "walkvec, 2 to 80 walks": [scored(dataset, run_walkvec(dataset, 1, walks=n)) for n in (2, 5, 10, 20, 40, 80)],
-        "GRAPE, 1 and 4 epochs": [grape_result(dataset, epochs) for epochs in (1, 4)],
+        "GRAPE, 1 to 16 epochs": [scored(dataset, run_grape(dataset, epochs)) for epochs in (1, 4, 16)],
         **{name: [peer_result(dataset, name, 1)] for name in PEERS},
     }
     print_header("BlogCatalog", "Seconds", "F1")
@@ -119,23 +136,9 @@ def walks(data: Path) -> None:
     """The walk engine alone, as the engine crate's `walk_rate` example times it, beside GRAPE's exact walks."""
     print_header("Million steps a second", "p", "q", "walkvec", "GRAPE", "Ratio")
     for name, length in (("blogcatalog", 80), ("cnr-2000", 10)):
-        graph, text = grape_graph(data / name), gzip.decompress((data / name / "edges.csv.gz").read_bytes())
+        graph, text = grape_graph(data / name), gzip.decompress((data / name / "edges.csv.gz").read_bytes()).decode()
         for p, q in ((1, 1), (0.25, 0.25), (4, 0.5)):
-            command = [
-                "cargo",
-                "run",
-                "--quiet",
-                "--release",
-                "--package",
-                "walkvec-engine",
-                "--example",
-                "walk_rate",
-                str(p),
-                str(q),
-            ]
-            ours = float(
-                subprocess.run(command, cwd=ROOT, input=text, capture_output=True, check=True).stdout.split()[0]
-            )
+            ours = float(run_example("walkvec-engine", "walk_rate", p, q, text=text).split()[0])
             settings = {
                 "return_weight": 1 / p,
                 "explore_weight": 1 / q,
