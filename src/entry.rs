@@ -20,7 +20,8 @@ pub unsafe extern "C" fn sqlite3_walkvec_init(
     // the first one's connections to the wrong code.
     static HOST: AtomicUsize = AtomicUsize::new(0);
     if HOST.compare_exchange(0, api as usize, SeqCst, SeqCst).is_err_and(|first| first != api as usize) {
-        let text = c"walkvec is already loaded by another copy of SQLite in this process; use one SQLite binding, or load a copy of the file";
+        let text = c"walkvec is already loaded by another copy of SQLite in this process; \
+             use one SQLite binding, or load a copy of the file";
         // SAFETY: `api` is the caller's table, `message` its place for a string from its own
         // allocator, and the allocation is as long as the text.
         unsafe {

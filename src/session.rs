@@ -103,7 +103,8 @@ impl Session {
         }
         if self.host.is_read_only()? && std::env::var_os("WALKVEC_WRITE").is_none_or(|value| value != "1") {
             bail!(
-                "the connection is read-only or query_only, so the store is too; set WALKVEC_WRITE=1 to write to it anyway"
+                "the connection is read-only or query_only, so the store is too; \
+                 set WALKVEC_WRITE=1 to write to it anyway"
             );
         }
         self.store()

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use rusqlite::types::Value;
 use walkvec_engine::matrix::Matrix;
 use walkvec_engine::{Base, Watch};
-use walkvec_format::{Draft, Identity, InputDigest, KeyType, Keys, Links, ModelId, Store, Vectors, check_name};
+use walkvec_format::{
+    Draft, Identity, InputDigest, KeyType, Keys, Links, ModelId, Store, VectorSource, Vectors, check_name,
+};
 
 use crate::call::Call;
 use crate::error::{Error, Result, bail};
@@ -203,7 +205,7 @@ pub struct Publisher<'a> {
 impl Publisher<'_> {
     pub fn publish(
         self,
-        embeddings: Vectors,
+        embeddings: impl VectorSource,
         links: Links,
         Notes { stats, prefixes }: Notes,
         watch: &Watch,

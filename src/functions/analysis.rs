@@ -91,7 +91,8 @@ impl<'a> Subject<'a> {
             source.pairs.iter().filter_map(|&[key, label]| Some([rows[key as usize]?, label])).collect();
         if pairs.is_empty() {
             bail!(
-                "none of the {} labelled keys is in the model; the columns are (key, label), in that order, and a two-sided model needs the option `prefix`",
+                "none of the {} labelled keys is in the model; \
+                 the columns are (key, label), in that order, and a two-sided model needs the option `prefix`",
                 rows.len()
             );
         }
@@ -114,11 +115,13 @@ impl<'a> Subject<'a> {
         let labelled = self.labels(source)?;
         match labelled.names.len() {
             1 => bail!(
-                "every labelled key has the label {}; label some keys that are not, since a NULL label means unlabelled",
+                "every labelled key has the label {}; label some keys that are not, since a NULL label \
+                 means unlabelled",
                 labelled.names.get(0)
             ),
             classes if classes > MAX_CLASSES => bail!(
-                "there are {classes} different labels, and the limit is {MAX_CLASSES}; the columns are (key, label), in that order"
+                "there are {classes} different labels, and the limit is {MAX_CLASSES}; \
+                 the columns are (key, label), in that order"
             ),
             _ => Ok(labelled),
         }

@@ -94,7 +94,8 @@ fn estimator(options: &mut Options) -> Result<Estimator> {
     };
     if samples > MAX_SAMPLES && exact != Some(true) {
         bail!(
-            "this `epsilon` asks for {samples} walks in each graph, and the limit is {MAX_SAMPLES}; raise it, or lower `length`"
+            "this `epsilon` asks for {samples} walks in each graph, and the limit is {MAX_SAMPLES}; \
+             raise it, or lower `length`"
         );
     }
     Ok(Estimator { patterns, exact, samples, seed: options.integer(&SEED) })

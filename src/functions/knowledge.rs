@@ -205,11 +205,16 @@ fn evaluate(call: &Call) -> Result<Grid> {
         let mut known = model.triples(watch)?;
         let leaked = tests.iter().filter(|test| known.binary_search(test).is_ok()).count();
         if leaked > 0 {
-            bail!("the model was trained on {leaked} of these {} triples, which would inflate its scores; hold triples out with kg_split", found.len());
+            bail!(
+                "the model was trained on {leaked} of these {} triples, which would inflate its scores; \
+                 hold triples out with kg_split",
+                found.len()
+            );
         }
         known.extend(&tests);
         known.extend(filter.iter().flat_map(|filter| in_model(filter, knowledge)).flatten());
-        let ranks = knowledge::ranks(knowledge.scorer, &tests, &Facts::new(knowledge.entities.len(), &known, watch)?, watch)?;
+        let ranks =
+            knowledge::ranks(knowledge.scorer, &tests, &Facts::new(knowledge.entities.len(), &known, watch)?, watch)?;
         Ok((found, ranks))
     })?;
 

@@ -5,6 +5,7 @@
 
 use rusqlite::types::Value;
 use walkvec_engine::analysis::links::{self, Operator, Pairs};
+use walkvec_engine::matrix::Matrix;
 use walkvec_engine::simd::math::sigmoid;
 use walkvec_format::Keys;
 
@@ -96,6 +97,7 @@ fn evaluate(call: &Call) -> Result<Grid> {
     let source = read_graph(&job, call.text(0)?, &options)?;
     job.need(
         train_bytes(&source, &settings)
+            + Matrix::bytes(source.edges.nodes, settings.dim)
             + 3 * source.edges.bytes()
             + links::bytes(source.edges.ends.len(), settings.dim),
         "evaluating",

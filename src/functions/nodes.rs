@@ -6,8 +6,8 @@
 use rusqlite::types::Value;
 use walkvec_engine::graph::Graph;
 use walkvec_engine::matrix::Matrix;
-use walkvec_engine::skipgram;
-use walkvec_format::Links;
+use walkvec_engine::skipgram::{self, NodeVectors};
+use walkvec_format::{Keys, Links, VectorSource};
 
 use super::walks::walk_options;
 use crate::call::Call;
@@ -16,7 +16,7 @@ use crate::options::Options;
 use crate::options::catalog::*;
 use crate::source::{EdgeSource, read_graph};
 use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::training::{Method, Notes, PUBLISH_BYTES, Training, vectors};
+use crate::training::{Method, Notes, PUBLISH_BYTES, Training};
 use crate::value::count;
 
 pub const NODE2VEC: Method = Method { name: "node2vec", revision: 2 };
@@ -64,6 +64,22 @@ pub fn train_bytes(source: &EdgeSource, settings: &skipgram::Options) -> u64 {
     source.keys.bytes() as u64 + source.edges.bytes() + settings.bytes(&source.edges) + PUBLISH_BYTES
 }
 
+struct Keyed<'a>(&'a Keys, NodeVectors);
+
+impl VectorSource for Keyed<'_> {
+    fn keys(&self) -> &Keys {
+        self.0
+    }
+
+    fn dim(&self) -> usize {
+        self.1.dim()
+    }
+
+    fn copy_row(&self, row: usize, vector: &mut [f32]) {
+        self.1.copy_row(row, vector);
+    }
+}
+
 fn train(call: &Call) -> Result<Value> {
     let mut training = Training::begin(call, &NODE2VEC)?;
     let settings = skipgram_options(&mut training.options)?;
@@ -73,8 +89,9 @@ fn train(call: &Call) -> Result<Value> {
     training.finish(
         |digest| source.digest(digest),
         |publisher| {
-            let base_bytes = training.base.as_ref().map_or(0, |base| Matrix::bytes(base.manifest().keys, settings.dim));
-            job.need(train_bytes(&source, &settings) + base_bytes, "training")?;
+            let frozen_rows = if training.options.flag(&FREEZE) { edges.nodes } else { 0 };
+            let float_rows = training.base.as_ref().map_or(0, |base| base.manifest().keys + frozen_rows);
+            job.need(train_bytes(&source, &settings) + Matrix::bytes(float_rows, settings.dim), "training")?;
             let old = training.base.as_ref().map(|base| training.inherit(base.embeddings(job)?, keys)).transpose()?;
             job.run(|watch| {
                 let trained = skipgram::train(edges, &settings, old.as_ref().map(|old| old.base()), watch)?;
@@ -85,7 +102,7 @@ fn train(call: &Call) -> Result<Value> {
                 ]);
                 let notes = Notes { prefixes: source.prefixes.clone(), ..counts.with_loss(trained.loss) };
                 publisher.publish(
-                    vectors(keys, &trained.vectors),
+                    Keyed(keys, trained.vectors),
                     Links::Edges { ends: &edges.ends, weights: edges.weights.as_deref() },
                     notes,
                     watch,

@@ -10,7 +10,7 @@ use super::nodes::{NODE2VEC, skipgram_options, train_bytes};
 use crate::call::Call;
 use crate::error::{Result, bail};
 use crate::options::catalog::*;
-use crate::source::{read_graph, read_members};
+use crate::source::{KeyPairs, read_graph, read_members};
 use crate::sqlite::{Access, Body, Function};
 use crate::training::{Method, Notes, Training, vectors};
 
@@ -34,23 +34,47 @@ fn train(call: &Call) -> Result<Value> {
     training.finish(
         |digest| source.digest(digest).and_then(|()| members.digest(digest)),
         |publisher| {
-            let (mut keys, mut groups, mut unknown) = (Keys::new(members.left.key_type()), Vec::new(), 0);
-            for pairs in members.distinct().chunk_by(|a, b| a[0] == b[0]) {
-                let nodes: Vec<u32> = pairs.iter().filter_map(|pair| source.keys.find(members.right.get(pair[1] as usize))).map(|row| row as u32).collect();
-                unknown += pairs.len() - nodes.len();
-                if !nodes.is_empty() && keys.push(members.left.get(pairs[0][0] as usize)) {
-                    groups.push(nodes);
-                }
-            }
-            if groups.is_empty() {
-                bail!("none of the members is a node of the graph; `members` has the columns (graph, node), in that order, with any prefix on the node");
-            }
-            job.need(train_bytes(&source, &settings) + groups::bytes(&source.edges, &groups, settings.dim), "training")?;
+            let Groups { keys, nodes, unknown } = Groups::find(&members, &source.keys)?;
+            let edges = &source.edges;
+            job.need(train_bytes(&source, &settings) + groups::bytes(edges, &nodes, settings.dim), "training")?;
             job.run(|watch| {
-                let trained = groups::train(&source.edges, &groups, pooling, &settings, watch)?;
-                let counts = [("graphs", groups.len()), ("nodes", source.edges.nodes), ("edges", source.edges.ends.len()), ("unknown_members", unknown)];
-                publisher.publish(vectors(&keys, &trained.vectors), Links::None, Notes::counts(&counts).with_loss(trained.loss), watch)
+                let trained = groups::train(edges, &nodes, pooling, &settings, watch)?;
+                let notes = Notes::counts(&[
+                    ("graphs", nodes.len()),
+                    ("nodes", edges.nodes),
+                    ("edges", edges.ends.len()),
+                    ("unknown_members", unknown),
+                ]);
+                publisher.publish(vectors(&keys, &trained.vectors), Links::None, notes.with_loss(trained.loss), watch)
             })
         },
     )
+}
+
+/// The groups that have a member in the graph.
+struct Groups {
+    keys: Keys,
+    nodes: Vec<Vec<u32>>,
+    unknown: usize,
+}
+
+impl Groups {
+    fn find(members: &KeyPairs, graph: &Keys) -> Result<Self> {
+        let mut groups = Self { keys: Keys::new(members.left.key_type()), nodes: Vec::new(), unknown: 0 };
+        for pairs in members.distinct().chunk_by(|a, b| a[0] == b[0]) {
+            let found = pairs.iter().filter_map(|pair| graph.find(members.right.get(pair[1] as usize)));
+            let nodes: Vec<u32> = found.map(|row| row as u32).collect();
+            groups.unknown += pairs.len() - nodes.len();
+            if !nodes.is_empty() && groups.keys.push(members.left.get(pairs[0][0] as usize)) {
+                groups.nodes.push(nodes);
+            }
+        }
+        if groups.nodes.is_empty() {
+            bail!(
+                "none of the members is a node of the graph; `members` has the columns (graph, node), in that order, \
+                 with any prefix on the node"
+            );
+        }
+        Ok(groups)
+    }
 }

@@ -123,6 +123,10 @@ impl Rows for Steps {
         if self.at >= self.nodes.len() {
             self.take_batch(session, walk)?;
         }
+        // Touching the walk's keys together lets their cache misses overlap.
+        for &node in self.nodes.iter().skip(self.at).take(self.length).filter(|&&node| node != NO_NODE) {
+            std::hint::black_box(self.graph.0.get(node as usize));
+        }
         Ok(!self.nodes.is_empty())
     }
 

@@ -135,7 +135,8 @@ pub fn read_graph(job: &Job, text: &str, options: &Options) -> Result<EdgeSource
         read_rows(job, text, options)?;
     if let Some(graphs) = graphs.filter(|graphs| graphs.keys.len() > 1) {
         let cause = error!(
-            "it holds {} graphs, and this function takes one; select one with WHERE, or join them all with `graph: false`",
+            "it holds {} graphs, and this function takes one; \
+             select one with WHERE, or join them all with `graph: false`",
             graphs.keys.len()
         );
         return Err(in_source(text, cause));

@@ -22,7 +22,8 @@ fn key_at(fields: &[Field], scanned: &Scanned, usable: usize, at: usize) -> u32 
 pub fn header_as_row(row: usize, values: impl Iterator<Item = String>) -> Error {
     let values = values.collect::<Vec<_>>().join(", ");
     error!(
-        "row {row} ({values}) looks like a header that was imported as data; delete it, or import with `.import --skip 1`"
+        "row {row} ({values}) looks like a header that was imported as data; \
+         delete it, or import with `.import --skip 1`"
     )
 }
 
@@ -115,7 +116,8 @@ pub fn check_header_is_no_row(fields: &[Field], columns: &[String], scanned: &Sc
         let names: Vec<_> = fields.iter().map(|field| quoted(&columns[field.column])).collect();
         let options: Vec<_> = fields.iter().map(|field| format!("`{}`", field.meaning.option.name)).collect();
         bail!(
-            "the column names {} look like a row of data, as if a file without a header was imported; create the table first and import into it, or confirm the columns with the options {}",
+            "the column names {} look like a row of data, as if a file without a header was imported; \
+             create the table first and import into it, or confirm the columns with the options {}",
             names.join(", "),
             options.join(", ")
         );
@@ -148,7 +150,8 @@ pub fn check_keys(fields: &[Field], scanned: &Scanned) -> Result<()> {
                 .find(|&key| in_earlier[key])
             {
                 bail!(
-                    "row {}: with the prefixes, {} is the key of two different ids; give each side a prefix that the other does not start with",
+                    "row {}: with the prefixes, {} is the key of two different ids; \
+                     give each side a prefix that the other does not start with",
                     first_row(key),
                     shown(key)
                 );

@@ -15,7 +15,7 @@ mod triples;
 use columns::{Columns, Meaning, find_columns};
 pub use edges::{Collection, EdgeSource, read_collection, read_graph};
 pub use key_set::for_each_key;
-pub use pairs::{digest_vectors, read_labels, read_members, read_pairs, read_vectors};
+pub use pairs::{KeyPairs, digest_vectors, read_labels, read_members, read_pairs, read_vectors};
 pub use triples::{TripleSource, read_triples};
 
 use crate::error::{Error, Result, error, quoted};

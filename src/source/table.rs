@@ -51,7 +51,8 @@ pub fn find_table(host: &Host, text: &str) -> Result<Option<Table>> {
         {
             let schema = quote(schema, '"');
             let sql = format!(
-                "SELECT type = 'table' AND rootpage = 0 FROM {schema}.sqlite_master WHERE type IN ('table', 'view') AND name = {} COLLATE NOCASE",
+                "SELECT type = 'table' AND rootpage = 0 FROM {schema}.sqlite_master \
+                 WHERE type IN ('table', 'view') AND name = {} COLLATE NOCASE",
                 quote(&name, '\'')
             );
             let mut found = Query::prepare(host, &sql)?;

@@ -57,7 +57,8 @@ impl Host {
     /// sees `sqlite3_interrupt` and fires the host's progress handler. A host may also replace
     /// `walkvec_poll`, and stop the work by failing in it or returning true.
     pub fn poll(&self) -> Result<()> {
-        let sql = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200) SELECT 1 WHERE (SELECT max(i) FROM n) AND walkvec_poll()";
+        let sql = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200) \
+                   SELECT 1 WHERE (SELECT max(i) FROM n) AND walkvec_poll()";
         if matches!(Query::prepare(self, sql)?.step(), Ok(false)) { Ok(()) } else { Err(Error::Interrupted) }
     }
 

@@ -31,9 +31,13 @@ pub fn train(
     let Trained { vectors: nodes, loss } = skipgram::train(joined.as_ref().unwrap_or(edges), options, None, watch)?;
     let vectors = Matrix::build(groups.len(), options.dim, watch, |group, vector| {
         if pooling == Pooling::Virtual {
-            return vector.copy_from_slice(nodes.vector(edges.nodes + group));
+            return nodes.copy_row(edges.nodes + group, vector);
         }
-        groups[group].iter().for_each(|&member| add_scaled(vector, 1.0, nodes.row(member as usize)));
+        let mut own = vec![0.0; options.dim];
+        for &member in &groups[group] {
+            nodes.copy_row(member as usize, &mut own);
+            add_scaled(vector, 1.0, &own);
+        }
         if pooling == Pooling::Average {
             scale(vector, 1.0 / groups[group].len() as f32);
         }

@@ -29,8 +29,8 @@ pub use error::{Error, Result};
 pub use watch::Watch;
 
 /// Learned vectors, and the mean loss at the end of their training.
-pub struct Trained {
-    pub vectors: matrix::Matrix,
+pub struct Trained<V = matrix::Matrix> {
+    pub vectors: V,
     pub loss: f64,
 }
 

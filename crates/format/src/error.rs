@@ -7,9 +7,16 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("{} is damaged: {reason}; train the model again to repair it, or drop it", path.display())]
     Damaged { path: PathBuf, reason: String },
-    #[error("{} is damaged: {reason}; restore it from a backup, or delete it and train again to put the names back", path.display())]
+    #[error(
+        "{} is damaged: {reason}; restore it from a backup, or delete it and train again to put the names back",
+        path.display()
+    )]
     DamagedNames { path: PathBuf, reason: String },
-    #[error("{} has format version {found}, and this release reads up to version {}; upgrade walkvec", path.display(), crate::FORMAT_VERSION)]
+    #[error(
+        "{} has format version {found}, and this release reads up to version {}; upgrade walkvec",
+        path.display(),
+        crate::FORMAT_VERSION
+    )]
     LaterFormat { path: PathBuf, found: u64 },
     #[error("unknown model '{reference}' in the store {}", store.display())]
     UnknownModel { reference: String, store: PathBuf },

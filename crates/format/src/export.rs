@@ -94,7 +94,12 @@ fn write_words(file: &mut impl Write, vectors: Vectors, path: &Path, cancelled: 
     writeln!(file, "{} {}", vectors.keys.len(), vectors.dim).during("write", path)?;
     let line = |row: usize| -> io::Result<Vec<u8>> {
         let mut line = vectors.keys.get(row).to_string().into_bytes();
-        vectors.row(row).iter().try_for_each(|value| write!(line, " {value:?}"))?;
+        line.reserve(12 * vectors.dim);
+        for value in vectors.row(row) {
+            line.push(b' ');
+            // It prints floats several times as fast as `write!`.
+            serde_json::to_writer(&mut line, value)?;
+        }
         line.push(b'\n');
         Ok(line)
     };

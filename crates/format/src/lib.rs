@@ -23,7 +23,7 @@ pub use names::check_name;
 pub use publish::{Draft, Links};
 pub use read::VectorFile;
 pub use store::Store;
-pub use write::Vectors;
+pub use write::{VectorSource, Vectors};
 
 #[cfg(target_endian = "big")]
 compile_error!("model ids hash numbers as they lie in memory, which must be little-endian");

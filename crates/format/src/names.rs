@@ -26,7 +26,8 @@ pub fn check_name(name: &str) -> Result<()> {
         Err(Error::Invalid(format!("a model's name must have 1 to {MAX_NAME_BYTES} bytes, and no control characters")))
     } else if could_be_id(name) {
         Err(Error::Invalid(format!(
-            "the name '{name}' could be read as a model id, being {MIN_ID_PREFIX} or more hex digits; add another character, as in 'm_{name}'"
+            "the name '{name}' could be read as a model id, being {MIN_ID_PREFIX} or more hex digits; \
+             add another character, as in 'm_{name}'"
         )))
     } else {
         Ok(())

@@ -15,8 +15,8 @@ use crate::export::EXPORTS;
 use crate::manifest::MANIFEST;
 use crate::write::{EDGE_COLUMNS, LinkTable, TRIPLE_COLUMNS, Table, write_parquet};
 use crate::{
-    Cancelled, Error, ExportFormat, FORMAT_VERSION, Identity, KeyType, Manifest, ModelId, Part, Result, Store, Vectors,
-    check_name, names,
+    Cancelled, Error, ExportFormat, FORMAT_VERSION, Identity, KeyType, Manifest, ModelId, Part, Result, Store,
+    VectorSource, Vectors, check_name, names,
 };
 
 const LOCK: &str = ".lock";
@@ -32,11 +32,11 @@ pub enum Links<'a> {
 }
 
 /// A model to be published. [`Manifest`] explains the fields.
-pub struct Draft<'a> {
+pub struct Draft<'a, V = Vectors<'a>> {
     pub identity: Identity,
     /// The base's space, if there is a base.
     pub space: Option<ModelId>,
-    pub embeddings: Vectors<'a>,
+    pub embeddings: V,
     pub links: Links<'a>,
     pub prefixes: BTreeMap<String, KeyType>,
     pub columns: BTreeMap<String, Value>,
@@ -143,7 +143,12 @@ impl Store {
 
     /// Adds a model and moves `name` to it. An intact model of the same id is kept; a damaged one
     /// is replaced.
-    pub fn publish(&self, draft: Draft, name: Option<&str>, cancelled: Cancelled) -> Result<ModelId> {
+    pub fn publish(
+        &self,
+        draft: Draft<impl VectorSource>,
+        name: Option<&str>,
+        cancelled: Cancelled,
+    ) -> Result<ModelId> {
         name.map_or(Ok(()), check_name)?;
         let staging = self.stage(cancelled)?;
         let staged = staging.path("model");
@@ -205,7 +210,7 @@ impl Store {
 }
 
 /// Writes a model into the new folder `folder`, and syncs all of it.
-fn write_model(draft: Draft, folder: &Path, cancelled: Cancelled) -> Result<ModelId> {
+fn write_model(draft: Draft<impl VectorSource>, folder: &Path, cancelled: Cancelled) -> Result<ModelId> {
     fs::create_dir(folder).during("create", folder)?;
     let write =
         |part: Part, table: &dyn Table| Ok((part, write_parquet(table, &folder.join(part.file_name()), cancelled)?));
@@ -229,8 +234,8 @@ fn write_model(draft: Draft, folder: &Path, cancelled: Cancelled) -> Result<Mode
         id: draft.identity.id(),
         space: draft.space.unwrap_or_else(|| draft.identity.id()),
         identity: draft.identity,
-        dim: draft.embeddings.dim,
-        keys: draft.embeddings.keys.len(),
+        dim: draft.embeddings.dim(),
+        keys: draft.embeddings.rows(),
         prefixes: draft.prefixes,
         columns: draft.columns,
         stats: draft.stats,

@@ -21,7 +21,14 @@ use crate::{Cancelled, FileSum, Key, KeyType, Keys, Result};
 /// A look-up reads one row group, so they are small.
 const GROUP_BYTES: usize = 1 << 20;
 
-/// A vector for each key. Row `i` is `values[i * stride..][..dim]`.
+/// A vector for each key, asked for only as it is written.
+pub trait VectorSource: Sync {
+    fn keys(&self) -> &Keys;
+    fn dim(&self) -> usize;
+    fn copy_row(&self, row: usize, vector: &mut [f32]);
+}
+
+/// Vectors in memory. Row `i` is `values[i * stride..][..dim]`.
 #[derive(Clone, Copy)]
 pub struct Vectors<'a> {
     pub keys: &'a Keys,
@@ -54,18 +61,32 @@ impl Vectors<'_> {
     }
 }
 
-impl Table for Vectors<'_> {
+impl VectorSource for Vectors<'_> {
+    fn keys(&self) -> &Keys {
+        self.keys
+    }
+
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn copy_row(&self, row: usize, vector: &mut [f32]) {
+        vector.copy_from_slice(self.row(row));
+    }
+}
+
+impl<V: VectorSource> Table for V {
     fn rows(&self) -> usize {
-        self.keys.len()
+        self.keys().len()
     }
 
     fn row_bytes(&self) -> usize {
-        self.dim * size_of::<f32>() + self.keys.bytes() / self.keys.len().max(1)
+        self.dim() * size_of::<f32>() + self.keys().bytes() / self.rows().max(1)
     }
 
     fn columns(&self, rows: Range<usize>) -> Vec<(&'static str, ArrayRef)> {
-        let keys = rows.clone().map(|row| self.keys.get(row));
-        let keys: ArrayRef = match self.keys.key_type() {
+        let keys = rows.clone().map(|row| self.keys().get(row));
+        let keys: ArrayRef = match self.keys().key_type() {
             KeyType::Integer => Arc::new(Int64Array::from_iter_values(
                 keys.map(|key| if let Key::Integer(integer) = key { integer } else { 0 }),
             )),
@@ -74,10 +95,10 @@ impl Table for Vectors<'_> {
                 keys.map(|key| if let Key::Blob(blob) = key { blob } else { &[] }),
             )),
         };
-        let mut values = Vec::with_capacity(rows.len() * self.dim);
-        rows.for_each(|row| values.extend_from_slice(self.row(row)));
+        let mut values = vec![0.0; rows.len() * self.dim()];
+        rows.enumerate().for_each(|(at, row)| self.copy_row(row, &mut values[at * self.dim()..][..self.dim()]));
         let element = Arc::new(Field::new_list_field(DataType::Float32, false));
-        let vectors = FixedSizeListArray::new(element, self.dim as i32, Arc::new(Float32Array::from(values)), None);
+        let vectors = FixedSizeListArray::new(element, self.dim() as i32, Arc::new(Float32Array::from(values)), None);
         vec![("key", keys), ("embedding", Arc::new(vectors))]
     }
 }

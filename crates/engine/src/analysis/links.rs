@@ -124,7 +124,7 @@ impl Pairs<'_> {
         }
         let examples = self.examples(&kept.ends, MAX_EXAMPLES, &mut random, watch)?;
         let (tests, positives) = self.examples(&held.ends, MAX_TESTS, &mut random, watch)?;
-        let vectors = skipgram::train(&kept, options, None, watch)?.vectors;
+        let vectors = skipgram::train(&kept, options, None, watch)?.vectors.into_floats(watch)?;
 
         let graph = Graph::new(&kept.undirected(watch)?, watch)?;
         let common = |&[a, b]: &Pair| {

@@ -123,9 +123,12 @@ proptest! {
     #![proptest_config(cases(48))]
 
     #[test]
-    fn holding_out_edges_cuts_nothing_off_and_leaks_no_reverse(nodes in 2..30usize, count in 1..150usize, directed: bool, seed: u64) {
+    fn holding_out_edges_cuts_nothing_off_and_leaks_no_reverse(
+        nodes in 2..30usize, count in 1..150usize, directed: bool, seed: u64
+    ) {
         let edges = random_edges(nodes, count, directed, false, seed);
-        let is_held = links::hold_out(&edges, 0.5, &mut Random::new(seed, Purpose::Split, 0), &Watch::default()).unwrap();
+        let is_held =
+            links::hold_out(&edges, 0.5, &mut Random::new(seed, Purpose::Split, 0), &Watch::default()).unwrap();
         let (kept, held) = (edges.filter(|edge| !is_held[edge]), edges.filter(|edge| is_held[edge]));
         prop_assert_eq!(component_sizes(&kept), component_sizes(&edges));
         prop_assert!(held.ends.iter().all(|&[a, b]| !kept.ends.contains(&[b, a])));

@@ -61,7 +61,8 @@ impl Estimator {
         let plan: Vec<(bool, f64)> = graphs.par_iter().map(plan_one).collect::<Result<_>>()?;
         match plan.iter().map(|graph| graph.1).sum::<f64>() {
             walks if self.exact == Some(true) && walks > MAX_EXACT_WALKS => Err(Error::Input(format!(
-                "an exact run would follow {walks:.1e} walks, and the limit is {MAX_EXACT_WALKS:.0e}; lower `length`, or leave `exact` out to sample"
+                "an exact run would follow {walks:.1e} walks, and the limit is {MAX_EXACT_WALKS:.0e}; \
+                 lower `length`, or leave `exact` out to sample"
             ))),
             _ => Ok(plan),
         }

@@ -57,7 +57,9 @@ proptest! {
     #![proptest_config(cases(48))]
 
     #[test]
-    fn distributions_match_brute_force(nodes in 1..6usize, count in 1..12usize, length in 1..7usize, directed: bool, weighted: bool, seed: u64) {
+    fn distributions_match_brute_force(
+        nodes in 1..6usize, count in 1..12usize, length in 1..7usize, directed: bool, weighted: bool, seed: u64
+    ) {
         let edges = random_edges(nodes, count, directed, weighted, seed);
         let (exact, expected) = (estimate(&edges, length, true, 1), brute_force(&edges, length));
         prop_assert!(exact.keys().eq(expected.keys()) && l1(&exact, &expected) < 1e-12);
@@ -68,7 +70,8 @@ proptest! {
         let renamed = Edges::canonical(nodes, directed, ends, edges.weights.clone(), &Watch::default()).unwrap();
         prop_assert_eq!(&estimate(&renamed, length, true, 1), &exact);
 
-        let sampled = estimate(&edges, length, false, samples_for(Patterns::new(length).count(), 0.05, 0.001).max(1000.0) as u64);
+        let sampled =
+            estimate(&edges, length, false, samples_for(Patterns::new(length).count(), 0.05, 0.001).max(1000.0) as u64);
         prop_assert!(l1(&sampled, &expected) < 0.05 && sampled.keys().all(|pattern| expected.contains_key(pattern)));
     }
 }

@@ -115,7 +115,10 @@ proptest! {
         let found = ranks(&scorer, tests, &Facts::new(entities, &triples, watch).unwrap(), watch).unwrap();
         for (&[h, r, t], found) in tests.iter().zip(found) {
             let rank = |corrupt: &dyn Fn(u32) -> Triple| {
-                let rivals = (0..entities as u32).map(corrupt).filter(|rival| !known.contains(rival)).map(|rival| scorer.score(rival) - scorer.score([h, r, t]));
+                let rivals = (0..entities as u32)
+                    .map(corrupt)
+                    .filter(|rival| !known.contains(rival))
+                    .map(|rival| scorer.score(rival) - scorer.score([h, r, t]));
                 1.0 + rivals.map(|lead| if lead == 0.0 { 0.5 } else { f64::from(lead > 0.0) }).sum::<f64>()
             };
             prop_assert_eq!(found, [rank(&|e| [h, r, e]), rank(&|e| [e, r, t])]);
@@ -125,11 +128,27 @@ proptest! {
     #[test]
     fn a_split_keeps_names_in_train_and_pairs_together(entities in 2..40usize, count in 1..400usize, seed: u64) {
         let triples = random_triples(entities, 4, count, seed);
-        let parts = split(Shape { entities, relations: 4, triples: triples.len() }, &triples, [0.2, 0.2], seed, &Watch::default()).unwrap();
-        let train: Vec<&Triple> = triples.iter().zip(&parts).filter(|(_, part)| **part == Part::Train).map(|(triple, _)| triple).collect();
+        let parts = split(
+            Shape { entities, relations: 4, triples: triples.len() },
+            &triples,
+            [0.2, 0.2],
+            seed,
+            &Watch::default(),
+        )
+        .unwrap();
+        let train: Vec<&Triple> =
+            triples.iter().zip(&parts).filter(|(_, part)| **part == Part::Train).map(|(triple, _)| triple).collect();
         for (&[h, r, t], part) in triples.iter().zip(&parts) {
-            prop_assert!(train.iter().any(|kept| kept[1] == r) && [h, t].iter().all(|end| train.iter().any(|kept| kept[0] == *end || kept[2] == *end)));
-            prop_assert!(triples.iter().zip(&parts).all(|(other, its)| its == part || ![[h, t], [t, h]].contains(&[other[0], other[2]])));
+            prop_assert!(
+                train.iter().any(|kept| kept[1] == r)
+                    && [h, t].iter().all(|end| train.iter().any(|kept| kept[0] == *end || kept[2] == *end))
+            );
+            prop_assert!(
+                triples
+                    .iter()
+                    .zip(&parts)
+                    .all(|(other, its)| its == part || ![[h, t], [t, h]].contains(&[other[0], other[2]]))
+            );
         }
     }
 }

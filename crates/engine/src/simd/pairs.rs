@@ -47,8 +47,9 @@ macro_rules! for_pairing {
     ($simd:ident, $pairing:ident, $body:expr, $($variant:ident)*) => {
         match $pairing {
             $(Pairing::$variant => $crate::simd::vectorized!(|$simd| {
- let $pairing = Pairing::$variant;
- $body }),)*
+                let $pairing = Pairing::$variant;
+                $body
+            }),)*
         }
     };
 }

@@ -26,22 +26,33 @@ proptest! {
     #![proptest_config(cases(64))]
 
     #[test]
-    fn pair_sums_have_the_bits_of_the_scalar_definition(m in 1..7usize, n in 1..70usize, dim in 1..200usize, seed: u64) {
+    fn pair_sums_have_the_bits_of_the_scalar_definition(
+        m in 1..7usize, n in 1..70usize, dim in 1..200usize, seed: u64
+    ) {
         let (left, right) = (random_matrix(m, dim, seed), random_matrix(n, dim, !seed));
         for pairing in [Pairing::Product, Pairing::AbsoluteDifference, Pairing::SquaredDifference, Pairing::Modulus] {
             let mut sums = vec![0.0; m * n];
             pair_sums(pairing, left.view(), right.view(), &mut sums);
             for (at, sum) in sums.iter().enumerate() {
                 let (a, b) = (left.row(at / n), right.row(at % n));
-                prop_assert_eq!([sum.to_bits(), pair_sum(pairing, a, b).to_bits()], [scalar_sum(pairing, a, b).to_bits(); 2]);
+                prop_assert_eq!(
+                    [sum.to_bits(), pair_sum(pairing, a, b).to_bits()],
+                    [scalar_sum(pairing, a, b).to_bits(); 2]
+                );
             }
         }
-        prop_assert!((f64::from(dot(left.row(0), right.row(0))) - plain_dot(&rows_of(&left)[0], &rows_of(&right)[0])).abs() < 1e-4);
+        prop_assert!(
+            (f64::from(dot(left.row(0), right.row(0))) - plain_dot(&rows_of(&left)[0], &rows_of(&right)[0])).abs()
+                < 1e-4
+        );
     }
 
     #[test]
-    fn combinations_have_the_bits_of_a_chain_of_multiply_adds(m in 1..10usize, n in 1..20usize, dim in 1..70usize, seed: u64) {
-        let (weights, sources, start) = (random_matrix(m, n, seed), random_matrix(n, dim, !seed), random_matrix(m, dim, seed / 2));
+    fn combinations_have_the_bits_of_a_chain_of_multiply_adds(
+        m in 1..10usize, n in 1..20usize, dim in 1..70usize, seed: u64
+    ) {
+        let (weights, sources, start) =
+            (random_matrix(m, n, seed), random_matrix(n, dim, !seed), random_matrix(m, dim, seed / 2));
         let (mut added, mut set) = (random_matrix(m, dim, seed / 2), random_matrix(m, dim, 1));
         let by_output = Weights::by_output(weights.values(), m, weights.width());
         add_combinations(by_output, sources.view(), added.values_mut(), start.width());
@@ -49,7 +60,8 @@ proptest! {
         let zeros = Matrix::zeros(m, dim).unwrap();
         for (result, start) in [(&added, &start), (&set, &zeros)] {
             for (i, at) in (0..m).flat_map(|i| (0..start.width()).map(move |at| (i, at))) {
-                let expected = (0..n).fold(start.row(i)[at], |sum, j| sources.row(j)[at].mul_add(weights.row(i)[j], sum));
+                let expected =
+                    (0..n).fold(start.row(i)[at], |sum, j| sources.row(j)[at].mul_add(weights.row(i)[j], sum));
                 prop_assert_eq!(result.row(i)[at], expected);
             }
         }
@@ -58,7 +70,9 @@ proptest! {
     #[test]
     fn integer_kernels_are_exact_up_to_their_limits(groups in 1..5usize, dim in 1..300usize, extreme: bool, seed: u64) {
         let (count, mut random) = (4 * groups, Random::new(seed, Purpose::Sample, 0));
-        let mut draw = |most: i16| if extreme { most } else { (random.below(2 * most as usize + 1) as i32 - i32::from(most)) as i16 };
+        let mut draw = |most: i16| {
+            if extreme { most } else { (random.below(2 * most as usize + 1) as i32 - i32::from(most)) as i16 }
+        };
         let mut table = Matrix::<i16>::zeros(count, dim).unwrap();
         (0..count).for_each(|row| table.row_mut(row)[..dim].fill_with(|| draw(fixed::LIMIT)));
         let rows: Vec<&[i16]> = (0..count).map(|row| table.row(row)).collect();
@@ -75,12 +89,20 @@ proptest! {
             prop_assert_eq!(found, products.chunks(128).map(|span| span.iter().sum::<i64>() as f32).sum::<f32>());
         }
 
-        let weights: Vec<fixed::Weights> = (0..groups * groups).map(|_| [[0; 4]; 4].map(|row| row.map(|_| draw(i16::MAX)))).collect();
+        let weights: Vec<fixed::Weights> =
+            (0..groups * groups).map(|_| [[0; 4]; 4].map(|row| row.map(|_| draw(i16::MAX)))).collect();
         let mut out = Matrix::<i16>::zeros(count, dim).unwrap();
         out.values_mut().fill(7);
-        fixed::Combiner::new(count, table.width()).unwrap().combine::<true>(&weights, rows.as_chunks().0, out.values_mut(), table.width());
+        fixed::Combiner::new(count, table.width()).unwrap().combine::<true>(
+            &weights,
+            rows.as_chunks().0,
+            out.values_mut(),
+            table.width(),
+        );
         for (i, at) in (0..count).flat_map(|i| (0..table.width()).map(move |at| (i, at))) {
-            let sum: f64 = (0..count).map(|j| f64::from(weights[i / 4 * groups + j / 4][i % 4][j % 4]) * f64::from(rows[j][at])).sum();
+            let sum: f64 = (0..count)
+                .map(|j| f64::from(weights[i / 4 * groups + j / 4][i % 4][j % 4]) * f64::from(rows[j][at]))
+                .sum();
             prop_assert_eq!(f64::from(out.row(i)[at]), 7.0 + (sum / 65_536.0 + 0.5).floor());
         }
     }

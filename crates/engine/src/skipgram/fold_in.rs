@@ -3,7 +3,7 @@
 //! Each example is a new node and a walk of one window from it. The negatives are drawn from the
 //! whole graph: those of a tile would all lie near the new nodes.
 
-use super::{DECAY, Options, first_vector, task_count};
+use super::{DECAY, NodeVectors, Options, first_vector, task_count};
 use crate::graph::{Edges, Graph, NO_NODE};
 use crate::matrix::Matrix;
 use crate::random::{Purpose, Random, RunningTotal};
@@ -19,7 +19,7 @@ const NEGATIVES: usize = 32;
 /// A lone new node still gets this many steps.
 const MIN_ROUNDS: usize = 100;
 
-pub fn train(edges: &Edges, options: &Options, base: Base, watch: &Watch) -> Result<Trained> {
+pub fn train(edges: &Edges, options: &Options, base: Base, watch: &Watch) -> Result<Trained<NodeVectors>> {
     // A node's context is what comes before it too, and a sink has nothing else.
     let undirected = edges.directed.then(|| edges.undirected(watch)).transpose()?;
     let walker = &Walker::new(undirected.as_ref().unwrap_or(edges), options.walk.p, options.walk.q, watch)?;
@@ -43,7 +43,7 @@ pub fn train(edges: &Edges, options: &Options, base: Base, watch: &Watch) -> Res
     let tasks = (0..count).map(task).filter(|task| !task.walks.is_empty()).collect();
     let loss = rounds::train(&mut vectors, tasks, options.optimiser(), watch)?;
     vectors.check_finite(watch)?;
-    Ok(Trained { vectors, loss })
+    Ok(Trained { vectors: NodeVectors::Floats(vectors), loss })
 }
 
 /// The nodes' weighted degrees.

@@ -7,9 +7,11 @@
 mod clique;
 mod corpus;
 mod fold_in;
+mod node_vectors;
 mod tile;
 
 use corpus::{Corpus, TRACKS};
+pub use node_vectors::NodeVectors;
 use tile::TileTask;
 
 use crate::adagrad::Optimiser;
@@ -75,13 +77,12 @@ impl Options {
         }
     }
 
-    /// The most memory that training takes, beyond the edges.
+    /// The most memory that training takes, beyond the edges. With a frozen base, add a table of floats.
     pub fn bytes(&self, edges: &Edges) -> u64 {
         let tasks = task_count(edges.nodes);
         let tracks = (tasks * (TRACKS + BATCH) * self.walk.length * 16) as u64;
         let walking = Walker::bytes(edges, self.walk.q) + 4 * edges.nodes as u64 + tracks;
-        rounds::bytes::<i16>(edges.nodes, self.dim, tasks * tile::capacity(self))
-            + walking.max(Matrix::bytes(edges.nodes, self.dim))
+        rounds::bytes::<i16>(edges.nodes, self.dim, tasks * tile::capacity(self)) + walking
     }
 }
 
@@ -91,21 +92,10 @@ fn task_count(nodes: usize) -> usize {
     (nodes / 1024).next_power_of_two().clamp(2, 32)
 }
 
-pub fn train(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch) -> Result<Trained> {
+pub fn train(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch) -> Result<Trained<NodeVectors>> {
     if let Some(base) = base.filter(|base| base.frozen) {
         return fold_in::train(edges, options, base, watch);
     }
-    let (table, loss) = train_integers(edges, options, base, watch)?;
-    Ok(Trained { vectors: to_floats(&table, options.unit(), watch)?, loss })
-}
-
-fn to_floats(table: &Matrix<i16>, unit: f32, watch: &Watch) -> Result<Matrix> {
-    Matrix::build(table.rows(), table.dim(), watch, |row, vector| {
-        vector.iter_mut().zip(table.row(row)).for_each(|(value, &level)| *value = f32::from(level) / unit);
-    })
-}
-
-fn train_integers(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch) -> Result<(Matrix<i16>, f64)> {
     let walker = Walker::new(edges, options.walk.p, options.walk.q, watch)?;
     let (unit, limit) = (options.unit(), f32::from(LIMIT));
     let mut table = Matrix::build(edges.nodes, options.dim, watch, |node, levels| {
@@ -121,7 +111,7 @@ fn train_integers(edges: &Edges, options: &Options, base: Option<Base>, watch: &
     optimiser.rate *= unit * if base.is_some() { WARM_RATE } else { 1.0 };
     optimiser.damping *= options.gradient_unit() * options.gradient_unit();
     let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
-    Ok((table, loss))
+    Ok(Trained { vectors: NodeVectors::Integers { table, unit }, loss })
 }
 
 /// A small random vector. With a base, a node starts at its old vector, or else among its neighbours'.

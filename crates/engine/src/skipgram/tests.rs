@@ -70,7 +70,7 @@ fn the_bits_do_not_depend_on_the_threads() {
             .unwrap()
             .install(|| train(&edges, &options, None, &Watch::default()))
             .unwrap();
-        (trained.vectors.values().to_vec(), trained.loss)
+        (trained.vectors.into_floats(&Watch::default()).unwrap().values().to_vec(), trained.loss)
     };
     let one = on(1);
     assert!(one == on(2) && one == on(7));
