@@ -94,18 +94,27 @@ def overheads(data: Path) -> None:
 
 
 def huge_graph(data: Path) -> None:
+    """A run with walks of two nodes reads, builds and writes as much as any other, and so tells that part."""
     nodes, rows = 10**7, 10**8
-    print_header("Graph", "Seconds", "ns for each step", "Peak GB", "Two matrices and the adjacency")
+    print_header("Graph", "Seconds", "Of which fixed", "ns a step: whole", "without the fixed part")
     with database() as db:
         db.load("blog", data / "blogcatalog" / "edges.csv.gz")
         generate(db, "edges", SHAPES["power law"], nodes, rows)
-        small = [db.train("node2vec_train", "blog", seed=seed)[0] for seed in range(3)]
-        large, _ = timed(in_shell, db.path, f"SELECT node2vec_train('edges', '{options(walks=1)}')")
-        small += [db.train("node2vec_train", "blog", seed=seed)[0] for seed in range(3, 6)]
-    seconds, peak = statistics.median(small), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
-    print_row("BlogCatalog", f"{seconds:.2f}", f"{seconds * 1e9 / 10312 / 800:.0f}", "", "")
-    sizes = (f"{size / 1e9:.1f}" for size in (peak, nodes * (2 * 128 * 4 + 4) + rows * 2 * 4))
-    print_row("10 million nodes, 100 million edges", f"{large:.0f}", f"{large * 1e9 / nodes / 80:.0f}", *sizes)
+
+        def seconds(table: str, runs: int, **settings: int) -> float:
+            calls = (f"SELECT node2vec_train('{table}', '{options(seed=seed, **settings)}')" for seed in range(runs))
+            return statistics.median(timed(in_shell, db.path, sql)[0] for sql in calls)
+
+        for name, table, runs, walks, starts in (
+            ("BlogCatalog", "blog", 15, 10, 10312),
+            ("10 million nodes, 100 million edges", "edges", 1, 1, nodes),
+        ):
+            whole, fixed = seconds(table, runs, walks=walks), seconds(table, runs, walks=1, length=2)
+            steps = starts * walks * 80
+            each = (whole / steps, (whole - fixed) / (steps - 2 * starts))
+            print_row(name, f"{whole:.2f}", f"{fixed:.2f}", *(f"{1e9 * time:.0f}" for time in each))
+    peak, allowed = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, nodes * (2 * 128 * 4 + 4) + rows * 8
+    print(f"\nPeak memory: {peak / 1e9:.1f} GB. Two matrices of floats and the adjacency: {allowed / 1e9:.1f} GB")
 
 
 def huge_knowledge(data: Path) -> None:
