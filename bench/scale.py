@@ -33,8 +33,9 @@ def threads(data: Path) -> None:
     counts = sorted({1, 2, os.cpu_count() or 1, 4 * (os.cpu_count() or 1)})
     with database() as db:
         db.load("blogcatalog", data / "blogcatalog" / "edges.csv.gz")
+        db.load("cora", data / "cora" / "edges.csv.gz")
         generate(db, "million", SHAPES["power law"], 10**6, 5 * 10**6)
-        for table, walks, turns in (("blogcatalog", 10, 15), ("million", 1, 3)):
+        for table, walks, turns in (("cora", 10, 15), ("blogcatalog", 10, 15), ("million", 1, 5)):
             times: dict[int, list[float]] = {count: [] for count in counts}
             for seed, count in enumerate(counts * turns):
                 times[count].append(db.train("node2vec_train", table, threads=count, walks=walks, seed=seed)[0])
@@ -87,9 +88,9 @@ def overheads(data: Path) -> None:
 
         db.load("blog", data / "blogcatalog" / "edges.csv.gz")
         for walked, counted in (("total(node)", "total(value)"), ("count(*)", "count(*)")):
-            ours = best_of(3, in_shell, db.path, f"SELECT {walked} FROM walk_sample('blog')")
-            theirs = best_of(3, in_shell, db.path, f"SELECT {counted} FROM generate_series(1, 8249600)")
-            compare(f"{walked} over 8 million rows of walk_sample, in the shell", ours, "generate_series", theirs)
+            ours = best_of(7, in_shell, db.path, f"SELECT {walked} FROM walk_sample('blog', '{options(walks=40)}')")
+            theirs = best_of(7, in_shell, db.path, f"SELECT {counted} FROM generate_series(1, 10312 * 40 * 80)")
+            compare(f"{walked} over 33 million rows of walk_sample, in the shell", ours, "generate_series", theirs)
     print(run_example("walkvec", "read_rate"), end="")
 
 

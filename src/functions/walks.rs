@@ -31,7 +31,7 @@ pub const FUNCTIONS: &[Function] = &[Function {
 }];
 
 /// About this many steps are made at a time: on a worker, while SQLite takes the batch before.
-const BATCH_STEPS: usize = 1 << 15;
+const BATCH_STEPS: usize = 1 << 17;
 
 pub fn walk_options(options: &Options) -> WalkOptions {
     WalkOptions {
@@ -76,6 +76,7 @@ fn sample(call: &Call) -> Result<Box<dyn Rows>> {
         at: 0,
         walk: None,
         step: 0,
+        steps: 0,
     }))
 }
 
@@ -91,6 +92,8 @@ struct Steps {
     next_batch: Option<Receiver<Vec<u32>>>,
     walk: Option<u64>,
     step: usize,
+    /// The current walk's length, which a dead end shortens.
+    steps: usize,
 }
 
 impl Steps {
@@ -110,31 +113,40 @@ impl Steps {
         }
         Ok(())
     }
-}
 
-impl Rows for Steps {
-    fn advance(&mut self, session: &Session) -> Result<bool> {
-        self.step += 1;
-        if self.step < self.length && self.nodes.get(self.at + self.step).is_some_and(|&node| node != NO_NODE) {
-            return Ok(true);
-        }
+    #[cold]
+    fn next_walk(&mut self, session: &Session) -> Result<bool> {
         let walk = self.walk.map_or(0, |walk| walk + 1);
         (self.walk, self.step, self.at) = (Some(walk), 0, self.at + self.length);
         if self.at >= self.nodes.len() {
             self.take_batch(session, walk)?;
         }
-        // Touching the walk's keys together lets their cache misses overlap.
-        for &node in self.nodes.iter().skip(self.at).take(self.length).filter(|&&node| node != NO_NODE) {
-            std::hint::black_box(self.graph.0.get(node as usize));
+        let nodes = self.nodes.get(self.at..self.at + self.length).unwrap_or_default();
+        self.steps = nodes.partition_point(|&node| node != NO_NODE);
+        Ok(self.steps > 0)
+    }
+
+    fn node(&self) -> Value {
+        let (keys, nodes) = (&self.graph.0, &self.nodes[self.at..][..self.steps]);
+        if self.step == 0 {
+            // Touching the walk's keys together lets their cache misses overlap.
+            nodes.iter().for_each(|&node| _ = std::hint::black_box(keys.get(node as usize)));
         }
-        Ok(!self.nodes.is_empty())
+        key_value(keys, nodes[self.step] as usize)
+    }
+}
+
+impl Rows for Steps {
+    fn advance(&mut self, session: &Session) -> Result<bool> {
+        self.step += 1;
+        if self.step < self.steps { Ok(true) } else { self.next_walk(session) }
     }
 
     fn cell(&self, column: usize) -> Value {
         match column {
             0 => Value::Integer(self.walk.unwrap_or(0) as i64),
             1 => count(self.step),
-            _ => key_value(&self.graph.0, self.nodes[self.at + self.step] as usize),
+            _ => self.node(),
         }
     }
 }
