@@ -142,9 +142,9 @@ impl<T: Coordinate> Step<'_, T> {
                 for (sum, block) in sum.iter_mut().zip(gradient(&places[start]).as_chunks().0) {
                     T::load(simd, block).store_slice(sum);
                 }
-                for place in start + 1..chain.end as usize {
-                    prefetch(fetch(place));
-                    for (sum, block) in sum.iter_mut().zip(gradient(&places[place]).as_chunks().0) {
+                for (at, place) in (start + 1..).zip(&places[start + 1..chain.end as usize]) {
+                    prefetch(fetch(at));
+                    for (sum, block) in sum.iter_mut().zip(gradient(place).as_chunks().0) {
                         f32::add(simd, sum, T::load(simd, block));
                     }
                 }
