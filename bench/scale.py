@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import resource
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 from common import LIBRARY, Database, best_of, database, in_shell, options, print_header, print_row, run_example, timed
 from generated import SHAPES, TRIPLES, generate
@@ -28,24 +32,33 @@ def kernel(_: Path) -> None:
 
 
 def threads(data: Path) -> None:
-    """The counts take turns, and each is compared with one thread in the same turn."""
-    print_header("Graph", "Threads", "Median seconds", "Speed-up: least", "median", "most")
-    counts = sorted({1, 2, os.cpu_count() or 1, 4 * (os.cpu_count() or 1)})
-    with database() as db:
-        db.load("blogcatalog", data / "blogcatalog" / "edges.csv.gz")
+    """The counts take turns, and each is compared with one thread in the same turn.
+
+    Two trainings of one thread each, side by side, share nothing, and so show what the machine allows.
+    """
+    cores = os.cpu_count() or 1
+    teams = [(1,), (1, 1), *((count,) for count in sorted({2, cores, 4 * cores}))]
+    print_header("Graph", "One thread, s", "Speed-up: two trainings", *(f"{count} threads" for (count,) in teams[2:]))
+    seeds = itertools.count()
+    with database() as db, ThreadPoolExecutor() as pool:
+
+        def seconds_each(table: str, team: tuple[int, ...], **settings: int) -> float:
+            calls = [
+                pool.submit(Database(db.path).train, "node2vec_train", table, threads=n, seed=next(seeds), **settings)
+                for n in team
+            ]
+            return 1 / sum(1 / call.result()[0] for call in calls)
+
         db.load("cora", data / "cora" / "edges.csv.gz")
+        db.load("blogcatalog", data / "blogcatalog" / "edges.csv.gz")
         generate(db, "million", SHAPES["power law"], 10**6, 5 * 10**6)
-        for table, walks, turns in (("cora", 10, 15), ("blogcatalog", 10, 15), ("million", 1, 5)):
-            times: dict[int, list[float]] = {count: [] for count in counts}
-            for seed, count in enumerate(counts * turns):
-                times[count].append(db.train("node2vec_train", table, threads=count, walks=walks, seed=seed)[0])
-            for count, own in times.items():
-                gains = [alone / seconds for alone, seconds in zip(times[1], own, strict=True)]
-                summary = (f"{pick(gains):.2f}" for pick in (min, statistics.median, max))
-                print_row(table, count, statistics.median(own), *summary)
+        for table, walks, turns in (("cora", 10, 15), ("blogcatalog", 10, 15), ("million", 4, 3)):
+            times = np.array([[seconds_each(table, team, walks=walks) for team in teams] for _ in range(turns)])
+            alone, gains = np.median(times[:, 0]), np.median(times[:, :1] / times[:, 1:], axis=0)
+            print_row(table, *(f"{figure:.2f}" for figure in (alone, *gains)))
         # All but the rounds, on one thread, is a bound on what is serial.
-        around = db.train("node2vec_train", "million", threads=1, walks=1, length=2)[0]
-        whole = around + 10 * (statistics.median(times[1]) - around)
+        around = statistics.median(seconds_each("million", (1,), walks=1, length=2) for _ in range(3))
+        whole = around + 10 / 4 * (alone - around)
         print(f"\nOutside the rounds: {around:.1f} s, {around / whole:.1%} of a default training of the million")
 
 

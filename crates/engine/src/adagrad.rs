@@ -6,7 +6,7 @@
 use fearless_simd::{Simd, f32x8, f32x16, prelude::*};
 
 use crate::Result;
-use crate::chains::{Bundle, Chains, Place};
+use crate::chains::{Bundle, Chains, Hands, Place};
 use crate::matrix::{BLOCK, Matrix};
 use crate::memory::{Array, prefetch, prefetch_to_write, zeroed};
 use crate::rounds::Gradients;
@@ -26,6 +26,13 @@ pub struct Optimiser<'a> {
     pub trainable: Option<&'a [bool]>,
     /// Rows below this number are scaled to length 1 after each step.
     pub unit_rows: usize,
+}
+
+impl Optimiser<'_> {
+    /// Whether `row` is one of a table's `rows`, and takes steps.
+    pub fn moves(&self, row: usize, rows: usize) -> bool {
+        row < rows && self.trainable.is_none_or(|trainable| trainable[row])
+    }
 }
 
 pub struct Adagrad<'a> {
@@ -68,20 +75,22 @@ impl<'a> Adagrad<'a> {
         Ok(Self {
             optimiser,
             accumulators: zeroed(table.rows() * spacing(table.rows()))?,
-            shares: Chains::shares(threads),
+            shares: vec![Chains::new(threads); threads],
             sums: (0..threads).map(|_| Matrix::zeros(FEW, table.width())).collect::<Result<_>>()?,
         })
     }
 
+    /// `hands` are those of the batches, and hold only rows that [`Optimiser::moves`].
     pub fn apply<T: Coordinate>(
         &mut self,
         team: &mut Team,
         table: &mut Matrix<T>,
         batches: &[&Gradients<T>],
+        hands: &[&Hands],
         progress: f32,
     ) {
-        let (rows, width, trainable) = (table.rows(), table.width(), self.optimiser.trainable);
-        team.for_each(&mut self.shares, |_, _, share| share.collect(batches, rows, trainable));
+        let (rows, width) = (table.rows(), table.width());
+        team.for_each(&mut self.shares, |_, share, chains| chains.collect(share, hands));
 
         let step = Step {
             optimiser: Optimiser { rate: self.optimiser.rate * (1.0 - progress), ..self.optimiser },

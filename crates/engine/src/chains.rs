@@ -5,8 +5,6 @@
 
 use std::hint::select_unpredictable;
 
-use crate::rounds::Gradients;
-
 /// Where a gradient is.
 #[derive(Clone, Copy, Default)]
 pub struct Place {
@@ -37,12 +35,34 @@ struct Tally {
     cursor: u32,
 }
 
-/// Chains the rows whose low bits are `share`.
-#[derive(Default)]
+/// One batch's gradients, dealt out by row into a share for each thread. So the work of chaining
+/// is divided among the threads, and none looks at the whole round.
+pub struct Hands {
+    /// The thread that computed the batch.
+    thread: usize,
+    by_share: Vec<Vec<(u32, Place)>>,
+}
+
+impl Hands {
+    pub fn new(threads: usize) -> Self {
+        Self { thread: 0, by_share: vec![Vec::new(); threads] }
+    }
+
+    pub fn deal(&mut self, thread: usize, batch: usize, rows: &[u32], may_move: impl Fn(usize) -> bool) {
+        self.thread = thread;
+        self.by_share.iter_mut().for_each(Vec::clear);
+        let shares = self.by_share.len() as u64;
+        for (entry, &row) in (0..).zip(rows).filter(|&(_, &row)| may_move(row as usize)) {
+            let share = (u64::from(row.wrapping_mul(0x85EB_CA6B)) * shares) >> 32;
+            self.by_share[share as usize].push((row, Place { batch: batch as u16, entry }));
+        }
+    }
+}
+
+/// Chains one share of the rows.
+#[derive(Clone, Default)]
 #[repr(align(128))]
 pub struct Chains {
-    share: u32,
-    mask: u32,
     pub by_thread: Vec<Bundle>,
     /// The share's gradients, each with its row and later with its tally.
     own: Vec<(u32, Place)>,
@@ -52,35 +72,23 @@ pub struct Chains {
 }
 
 impl Chains {
-    /// Cuts a table's rows into at most one share for each thread.
-    pub fn shares(threads: usize) -> Vec<Self> {
-        let mask = (1 << threads.ilog2()) - 1;
-        let by_thread = vec![Bundle::default(); threads];
-        (0..=mask).map(|share| Self { share, mask, by_thread: by_thread.clone(), ..Self::default() }).collect()
+    pub fn new(threads: usize) -> Self {
+        Self { by_thread: vec![Bundle::default(); threads], ..Self::default() }
     }
 
-    /// Chains the gradients of this share's rows that are below `rows` and may move. Whose row an
-    /// entry is, and whether it is the row's first, are coin tosses, so neither is a branch.
-    pub fn collect<T>(&mut self, batches: &[&Gradients<T>], rows: usize, trainable: Option<&[bool]>) {
-        let Self { share, mask, .. } = *self;
-        self.own.resize(1 + batches.iter().map(|batch| batch.rows.len()).sum::<usize>(), Default::default());
-        let (own, mut count) = (&mut self.own[..], 0);
-        for (batch, gradients) in (0..).zip(batches) {
-            for (entry, &row) in (0..).zip(&gradients.rows) {
-                own[count] = (row, Place { batch, entry });
-                let may_move = trainable.map_or((row as usize) < rows, |rows| rows.get(row as usize) == Some(&true));
-                count += usize::from(may_move & (row & mask == share));
-            }
-        }
-
+    /// Whether a gradient is its row's first is a coin toss, so that is no branch.
+    pub fn collect(&mut self, share: usize, hands: &[&Hands]) {
+        self.own.clear();
+        hands.iter().for_each(|hands| self.own.extend_from_slice(&hands.by_share[share]));
+        let count = self.own.len();
         self.tallies.clear();
         self.tallies.resize(count + 1, Tally::default());
         let bits = (8 * count).next_power_of_two().ilog2().max(1);
         self.slots.clear();
         self.slots.resize(1 << bits, 0);
-        let (own, tallies, slots, mut distinct) = (&mut own[..count], &mut self.tallies[..], &mut self.slots[..], 0);
+        let (own, tallies, slots, mut distinct) = (&mut self.own[..], &mut self.tallies[..], &mut self.slots[..], 0);
         for (key, place) in own.iter_mut() {
-            let (row, thread) = (*key, batches[usize::from(place.batch)].thread as u32);
+            let (row, thread) = (*key, hands[usize::from(place.batch)].thread as u32);
             let mut slot = (row.wrapping_mul(0x9E37_79B1) >> (32 - bits)) as usize;
             // The tally of an empty slot stands for the row being looked for.
             tallies[0].row = row;
@@ -93,7 +101,7 @@ impl Chains {
             *known = select_unpredictable(is_first, distinct, *known);
             *key = *known;
             let tally = &mut tallies[*known as usize];
-            let thread = select_unpredictable(is_first | (tally.thread == thread), thread, share);
+            let thread = select_unpredictable(is_first | (tally.thread == thread), thread, share as u32);
             *tally = Tally { row, thread, cursor: tally.cursor + 1 };
         }
 

@@ -7,6 +7,7 @@
 use std::sync::Mutex;
 
 use crate::adagrad::{Adagrad, Optimiser};
+use crate::chains::Hands;
 use crate::matrix::Matrix;
 use crate::simd::Coordinate;
 use crate::team::{team_size, with_team};
@@ -22,14 +23,12 @@ pub struct Gradients<T = f32> {
     pub values: Matrix<T>,
     /// Present when the task is to add its loss, and the count of what that is the loss of.
     pub loss: Option<(f64, f64)>,
-    /// The thread that computed them.
-    pub thread: usize,
 }
 
 impl<T: Coordinate> Gradients<T> {
     pub fn new(capacity: usize, dim: usize) -> Result<Self> {
         assert!(capacity < u16::MAX.into(), "a chain has 16 bits for a gradient's place");
-        Ok(Self { rows: Vec::with_capacity(capacity), values: Matrix::zeros(capacity, dim)?, loss: None, thread: 0 })
+        Ok(Self { rows: Vec::with_capacity(capacity), values: Matrix::zeros(capacity, dim)?, loss: None })
     }
 
     pub fn add_loss(&mut self, measure: impl FnOnce() -> (f64, f64)) {
@@ -74,6 +73,7 @@ pub fn share(count: u64, part: usize, parts: usize) -> std::ops::Range<u64> {
 struct Slot<K, T> {
     task: K,
     batch: Gradients<T>,
+    hands: Hands,
     progress: f64,
 }
 
@@ -90,8 +90,10 @@ pub fn train<T: Coordinate, K: Task<T>>(
     let threads = team_size(tasks.len());
     let scratches = (0..threads).map(|_| tasks[0].scratch().map(Mutex::new)).collect::<Result<Vec<_>>>()?;
     let mut adagrad = Adagrad::new(optimiser, table, threads)?;
-    let slot =
-        |task: K| Ok(Slot { batch: Gradients::new(task.capacity(), table.dim())?, progress: task.progress(), task });
+    let slot = |task: K| {
+        let batch = Gradients::new(task.capacity(), table.dim())?;
+        Ok(Slot { batch, hands: Hands::new(threads), progress: task.progress(), task })
+    };
     let mut slots = tasks.into_iter().map(slot).collect::<Result<Vec<_>>>()?;
 
     let (mut loss_sum, mut loss_count) = (0.0, 0.0);
@@ -107,20 +109,21 @@ pub fn train<T: Coordinate, K: Task<T>>(
             }
             before = progress;
 
-            team.for_each(&mut slots, |thread, _, Slot { task, batch, progress }| {
+            team.for_each(&mut slots, |thread, position, Slot { task, batch, hands, progress }| {
                 batch.rows.clear();
-                batch.thread = thread;
                 batch.loss = measured.then_some((0.0, 0.0));
                 if *progress < 1.0 && !watch.is_cancelled() {
                     task.compute(&mut scratches[thread].lock().expect("a panic ends the training"), table, batch);
                     *progress = task.progress();
                 }
+                hands.deal(thread, position, &batch.rows, |row| optimiser.moves(row, table.rows()));
             });
             for (sum, count) in slots.iter().filter_map(|slot| slot.batch.loss) {
                 loss_sum += sum;
                 loss_count += count;
             }
-            adagrad.apply(team, table, &slots.iter().map(|slot| &slot.batch).collect::<Vec<_>>(), progress);
+            let (batches, hands): (Vec<_>, Vec<_>) = slots.iter().map(|slot| (&slot.batch, &slot.hands)).unzip();
+            adagrad.apply(team, table, &batches, &hands, progress);
         }
     });
     watch.check()?;

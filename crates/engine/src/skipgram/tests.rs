@@ -56,7 +56,7 @@ fn a_tiles_gradient_matches_finite_differences() {
         out.loss = Some((0.0, 0.0));
         Tile::new(&options).unwrap().gradients(&levels, &tokens, &mut out);
         let values = floats(&out.values, options.gradient_unit());
-        let gradients = Gradients { rows: out.rows, values, loss: None, thread: 0 };
+        let gradients = Gradients { rows: out.rows, values, loss: None };
         // Each of a row's dozens of gradients is rounded to about a thousandth.
         let loss = |rows: &Rows| sgns(rows) / window as f64 + f64::from(DECAY) / 2.0 * squares(rows);
         assert_gradients(&table, &gradients, 0.01, loss);
