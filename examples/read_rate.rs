@@ -4,11 +4,9 @@ use std::time::Instant;
 
 use walkvec::rusqlite::{Connection, Result};
 
-fn best_seconds(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    (0..3).try_fold(f64::MAX, |best, _| {
-        let start = Instant::now();
-        work().map(|()| best.min(start.elapsed().as_secs_f64()))
-    })
+fn seconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let start = Instant::now();
+    work().map(|()| start.elapsed().as_secs_f64())
 }
 
 fn main() -> Result<()> {
@@ -21,12 +19,20 @@ fn main() -> Result<()> {
         ("text", "'user ' || abs(random() % 200000)"),
         ("long text", "printf('https://example.org/person/%036d', abs(random() % 200000))"),
     ] {
-        connection.execute_batch(&format!("DROP TABLE IF EXISTS edges; CREATE TABLE edges AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i FROM n LIMIT 3000000) SELECT {key} AS src, {key} AS dst FROM n"))?;
-        let bare = best_seconds(|| {
+        connection.execute_batch(&format!(
+            "DROP TABLE IF EXISTS edges;
+             CREATE TABLE edges AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i FROM n LIMIT 3000000)
+             SELECT {key} AS src, {key} AS dst FROM n"
+        ))?;
+        let scan = || {
             let mut statement = connection.prepare("SELECT * FROM edges")?;
             statement.query_map([], |row| Ok(_ = std::hint::black_box((row.get_ref(0)?, row.get_ref(1)?))))?.collect()
-        })?;
-        let read = best_seconds(|| connection.query_row("SELECT model_is_stale('m', 'edges')", [], |_| Ok(())))?;
+        };
+        let hash = || connection.query_row("SELECT model_is_stale('m', 'edges')", [], |_| Ok(()));
+        let (mut bare, mut read) = (f64::MAX, f64::MAX);
+        for _ in 0..7 {
+            (bare, read) = (bare.min(seconds(scan)?), read.min(seconds(hash)?));
+        }
         println!(
             "| Reading 3 million edges, {keys} keys | {:.1} | A bare scan | {:.1} | {:.3} |",
             1000.0 * read,

@@ -40,9 +40,13 @@ impl Dictionary {
                 *hash = (self.hasher.hash_one(batch.get(at)) >> 32) as u32 | 1;
                 prefetch_item(&self.slots, self.home(*hash));
             }
-            let guesses = hashes.map(|hash| self.slots[self.find(hash, |_| true)]);
-            for guess in guesses.iter().filter(|guess| guess.hash != 0) {
-                prefetch(self.strings.get(guess.number as usize));
+            if !self.strings.is_empty() {
+                let guesses = hashes.map(|hash| self.slots[self.find(hash, |_| true)].number);
+                for string in guesses.map(|guess| self.strings.get(guess as usize)) {
+                    prefetch(string);
+                    // A comparison loads whole vectors, which may reach into another line.
+                    prefetch_item(string, string.len().max(32) - 1);
+                }
             }
             numbers.extend(few.zip(hashes).map(|(at, hash)| self.number(batch.get(at), hash)));
         }
