@@ -118,4 +118,7 @@ def run_muninn(dataset: Path) -> tuple[float, Vectors]:
         seconds, _ = timed(
             db.rows, "SELECT node2vec_train('edges', 'src', 'dst', 'found', 128, 1, 1, 10, 80, 10, 5, 0.025, 1)"
         )
-        return seconds, {key: np.frombuffer(blob, "<f4") for key, blob in db.rows("SELECT rowid, vector FROM found")}
+        # It writes the nodes in the order in which it met them.
+        nodes = dict.fromkeys(node for edge in db.rows("SELECT src, dst FROM edges") for node in edge)
+        found = (np.frombuffer(blob, "<f4") for (blob,) in db.rows("SELECT vector FROM found ORDER BY rowid"))
+        return seconds, dict(zip(nodes, found, strict=True))
