@@ -11,6 +11,7 @@ import numpy as np
 import sqlite_vec
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 from common import THREADS, best_of, database, options, print_header, print_row, timed
 from node_quality import f1_scores, read_labels
@@ -38,7 +39,10 @@ def compare_with_sklearn(dataset: Path) -> None:
         ours, [scores] = timed(
             lambda: db.rows("SELECT micro_f1, macro_f1 FROM model_evaluate('m', 'labels', ?)", options())
         )
-        theirs, their_scores = timed(lambda: f1_scores(vectors, dataset))
+        theirs, their_scores = timed(f1_scores, vectors, dataset)
+        # NumPy's and SciPy's thread pools can fight over the cores, so one thread may be faster.
+        with threadpool_limits(1):
+            theirs = min(theirs, timed(f1_scores, vectors, dataset)[0])
         print_row(
             dataset.name,
             "F1 of 5 splits",

@@ -3,6 +3,7 @@
 DATA has a folder for each dataset, with edges.csv.gz (src,dst[,weight] or graph,src,dst) and
 labels.csv.gz, or with train.csv.gz, valid.csv.gz and test.csv.gz (head,relation,tail).
 BENCH_THREADS sets the threads for everyone; the default is 2.
+BENCH_CORETYPE names OpenBLAS's kernels, such as SkylakeX, for a peer whose copy does not know the CPU.
 """
 
 from __future__ import annotations
@@ -31,6 +32,7 @@ SUITES = [
     "functions.every",
     "scale.kernel",
     "scale.threads",
+    "scale.serial_share",
     "scale.overheads",
     "scale.shapes",
     "scale.huge_graph",

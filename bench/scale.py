@@ -56,10 +56,20 @@ def threads(data: Path) -> None:
             times = np.array([[seconds_each(table, team, walks=walks) for team in teams] for _ in range(turns)])
             alone, gains = np.median(times[:, 0]), np.median(times[:, :1] / times[:, 1:], axis=0)
             print_row(table, *(f"{figure:.2f}" for figure in (alone, *gains)))
-        # All but the rounds, on one thread, is a bound on what is serial.
-        around = statistics.median(seconds_each("million", (1,), walks=1, length=2) for _ in range(3))
-        whole = around + 10 / 4 * (alone - around)
-        print(f"\nOutside the rounds: {around:.1f} s, {around / whole:.1%} of a default training of the million")
+
+
+def serial_share(_: Path) -> None:
+    """A run with walks of two nodes does all that is outside the rounds. A second thread halves its parallel part."""
+    print_header("Outside the rounds, s", "On 2 threads", "Serial, s", "The whole on 1 thread, s", "Serial share")
+    with database() as db:
+        generate(db, "million", SHAPES["power law"], 10**6, 5 * 10**6)
+        turns = [
+            [db.train("node2vec_train", "million", threads=n, seed=2 * turn + n, walks=1, length=2)[0] for n in (1, 2)]
+            for turn in range(5)
+        ]
+        one, two = np.median(turns, axis=0)
+        serial, whole = 2 * two - one, db.train("node2vec_train", "million", threads=1)[0]
+        print_row(*(f"{seconds:.1f}" for seconds in (one, two, serial, whole)), f"{serial / whole:.1%}")
 
 
 def shapes(_: Path) -> None:
