@@ -42,18 +42,17 @@ def threads(data: Path) -> None:
     seeds = itertools.count()
     with database() as db, ThreadPoolExecutor() as pool:
 
-        def seconds_each(table: str, team: tuple[int, ...], **settings: int) -> float:
+        def seconds_each(table: str, team: tuple[int, ...]) -> float:
             calls = [
-                pool.submit(Database(db.path).train, "node2vec_train", table, threads=n, seed=next(seeds), **settings)
-                for n in team
+                pool.submit(Database(db.path).train, "node2vec_train", table, threads=n, seed=next(seeds)) for n in team
             ]
             return 1 / sum(1 / call.result()[0] for call in calls)
 
         db.load("cora", data / "cora" / "edges.csv.gz")
         db.load("blogcatalog", data / "blogcatalog" / "edges.csv.gz")
         generate(db, "million", SHAPES["power law"], 10**6, 5 * 10**6)
-        for table, walks, turns in (("cora", 10, 15), ("blogcatalog", 10, 15), ("million", 4, 3)):
-            times = np.array([[seconds_each(table, team, walks=walks) for team in teams] for _ in range(turns)])
+        for table, turns in (("cora", 15), ("blogcatalog", 15), ("million", 3)):
+            times = np.array([[seconds_each(table, team) for team in teams] for _ in range(turns)])
             alone, gains = np.median(times[:, 0]), np.median(times[:, :1] / times[:, 1:], axis=0)
             print_row(table, *(f"{figure:.2f}" for figure in (alone, *gains)))
 
