@@ -80,8 +80,9 @@ impl<'a> Adagrad<'a> {
         })
     }
 
-    /// `hands` are those of the batches, and hold only rows that [`Optimiser::moves`].
-    pub fn apply<T: Coordinate>(
+    /// # Safety
+    /// `hands`, one for each batch, must be made for this many threads and hold only rows of `table`.
+    pub unsafe fn apply<T: Coordinate>(
         &mut self,
         team: &mut Team,
         table: &mut Matrix<T>,
@@ -103,7 +104,7 @@ impl<'a> Adagrad<'a> {
         team.for_each(&mut self.sums, |_, thread, sums| {
             let sums = sums.values_mut();
             for share in &self.shares {
-                // SAFETY: `collect` put each row of this table in one chain at most, for one thread.
+                // SAFETY: by the caller's promise a row is of this table and in one share, which chained it once.
                 vectorized!(|simd| for_width!(|width| unsafe {
                     step.take(simd, width, &share.by_thread[thread], sums)
                 }));

@@ -123,7 +123,8 @@ pub fn train<T: Coordinate, K: Task<T>>(
                 loss_count += count;
             }
             let (batches, hands): (Vec<_>, Vec<_>) = slots.iter().map(|slot| (&slot.batch, &slot.hands)).unzip();
-            adagrad.apply(team, table, &batches, &hands, progress);
+            // SAFETY: the hands were made for `threads`, and `moves` let only the table's rows into them.
+            unsafe { adagrad.apply(team, table, &batches, &hands, progress) };
         }
     });
     watch.check()?;
