@@ -32,10 +32,6 @@ impl WalkPlan {
         self.starts.len() as u64 * self.options.walks
     }
 
-    fn lanes(&self) -> Lanes<BATCH> {
-        Lanes::idle(|_| Random::new(self.options.seed, Purpose::Walk, 0))
-    }
-
     /// Puts walk `walk` at its first node in `lane`.
     fn begin(&self, walk: u64, lanes: &mut Lanes<BATCH>, lane: usize) {
         let (pass, node) = (walk / self.starts.len() as u64, self.starts[(walk % self.starts.len() as u64) as usize]);
@@ -47,7 +43,8 @@ impl WalkPlan {
     pub fn sample(&self, walker: &Walker, walks: Range<u64>) -> Vec<u32> {
         let length = self.options.length;
         let mut nodes = vec![NO_NODE; (walks.end - walks.start) as usize * length];
-        let mut lanes = self.lanes();
+        let placeholder = Random::new(self.options.seed, Purpose::Walk, 0);
+        let mut lanes = Lanes::idle(|_| placeholder.clone());
         for (group, first) in nodes.chunks_mut(BATCH * length).zip(walks.step_by(BATCH)) {
             lanes.node.fill(NO_NODE);
             (0..group.len() / length).for_each(|lane| self.begin(first + lane as u64, &mut lanes, lane));
