@@ -6,6 +6,7 @@ import csv
 import gzip
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -87,6 +88,12 @@ def database() -> Iterator[Database]:
 def in_shell(path: Path, sql: str, **environment: str) -> str:
     command = ["sqlite3", "-bail", str(path), f".load {LIBRARY}", sql]
     return subprocess.check_output(command, text=True, env={**os.environ, **environment})
+
+
+def node2vec_in_shell(path: Path, table: str, runs: int, settings: dict[str, object], **environment: str) -> float:
+    """The median seconds of `runs` trainings, each with a seed and a shell of its own."""
+    calls = (f"SELECT node2vec_train('{table}', '{options(seed=seed, **settings)}')" for seed in range(runs))
+    return statistics.median(timed(in_shell, path, sql, **environment)[0] for sql in calls)
 
 
 def in_command(path: Path, sql: str) -> str:

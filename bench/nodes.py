@@ -19,7 +19,7 @@ from common import (
     Database,
     Vectors,
     database,
-    in_shell,
+    node2vec_in_shell,
     options,
     print_header,
     print_row,
@@ -62,9 +62,8 @@ def seconds_with_avx2(dataset: Path, bias: float) -> float:
     """A process chooses its instruction set once, so these run in shells, whose start counts too."""
     with database() as db:
         db.load("edges", dataset / "edges.csv.gz")
-        settings = (options(directed=dataset.name in DIRECTED, p=bias, q=bias, seed=seed) for seed in range(3))
-        calls = (f"SELECT node2vec_train('edges', '{text}')" for text in settings)
-        return statistics.median(timed(in_shell, db.path, sql, WALKVEC_SIMD="avx2")[0] for sql in calls)
+        settings: dict[str, object] = {"directed": dataset.name in DIRECTED, "p": bias, "q": bias}
+        return node2vec_in_shell(db.path, "edges", 3, settings, WALKVEC_SIMD="avx2")
 
 
 Result = tuple[float, tuple[float, float]]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import os
 import resource
-import statistics
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,18 @@ from pathlib import Path
 
 import numpy as np
 
-from common import LIBRARY, Database, best_of, database, in_shell, options, print_header, print_row, run_example, timed
+from common import (
+    LIBRARY,
+    Database,
+    best_of,
+    database,
+    in_shell,
+    node2vec_in_shell,
+    options,
+    print_header,
+    print_row,
+    run_example,
+)
 from generated import SHAPES, TRIPLES, generate
 
 LOAD = """
@@ -123,16 +133,12 @@ def huge_graph(data: Path) -> None:
     with database() as db:
         db.load("blog", data / "blogcatalog" / "edges.csv.gz")
         generate(db, "edges", SHAPES["power law"], nodes, rows)
-
-        def seconds(table: str, runs: int, **settings: int) -> float:
-            calls = (f"SELECT node2vec_train('{table}', '{options(seed=seed, **settings)}')" for seed in range(runs))
-            return statistics.median(timed(in_shell, db.path, sql)[0] for sql in calls)
-
         for name, table, runs, walks, starts in (
             ("BlogCatalog", "blog", 15, 10, 10312),
             ("10 million nodes, 100 million edges", "edges", 1, 1, nodes),
         ):
-            whole, fixed = seconds(table, runs, walks=walks), seconds(table, runs, walks=1, length=2)
+            whole = node2vec_in_shell(db.path, table, runs, {"walks": walks})
+            fixed = node2vec_in_shell(db.path, table, runs, {"walks": 1, "length": 2})
             steps = starts * walks * 80
             each = (whole / steps, (whole - fixed) / (steps - 2 * starts))
             print_row(name, f"{whole:.2f}", f"{fixed:.2f}", *(f"{1e9 * time:.0f}" for time in each))

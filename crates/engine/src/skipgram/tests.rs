@@ -15,12 +15,6 @@ fn options(dim: usize, window: usize) -> Options {
     }
 }
 
-fn floats(levels: &Matrix<i16>, unit: f32) -> Matrix {
-    let fill =
-        |row, vector: &mut [f32]| (0..vector.len()).for_each(|at| vector[at] = f32::from(levels.row(row)[at]) / unit);
-    Matrix::build(levels.rows(), levels.dim(), &Watch::default(), fill).unwrap()
-}
-
 #[test]
 fn a_tiles_gradient_matches_finite_differences() {
     for (dim, window) in [(5, 1), (20, 4), (16, 10), (130, 2)] {
@@ -30,7 +24,6 @@ fn a_tiles_gradient_matches_finite_differences() {
             (0..dim).for_each(|at| levels[at] = nearest(noise.row(row)[at] * scale))
         })
         .unwrap();
-        let table = floats(&levels, options.unit());
         let mut random = Random::new(2, Purpose::Sample, 0);
         let mut tokens: Vec<Token> =
             (0..TRACKS * run).map(|at| Token { node: random.below(12) as u32, walk: at as u32 / 7 }).collect();
@@ -55,7 +48,8 @@ fn a_tiles_gradient_matches_finite_differences() {
         let mut out = Gradients::new(tile::capacity(&options), dim).unwrap();
         out.loss = Some((0.0, 0.0));
         Tile::new(&options).unwrap().gradients(&levels, &tokens, &mut out);
-        let values = floats(&out.values, options.gradient_unit());
+        let floats = |table, unit| NodeVectors::Integers { table, unit }.into_floats(watch).unwrap();
+        let (table, values) = (floats(levels, options.unit()), floats(out.values, options.gradient_unit()));
         let gradients = Gradients { rows: out.rows, values, loss: None };
         // Each of a row's dozens of gradients is rounded to about a thousandth.
         let loss = |rows: &Rows| sgns(rows) / window as f64 + f64::from(DECAY) / 2.0 * squares(rows);
