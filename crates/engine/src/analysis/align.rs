@@ -1,13 +1,13 @@
 //! Comparing two sets of vectors for the same things.
 
-use nalgebra::DMatrix;
+use rayon::prelude::*;
 
 use super::products::{accumulate, centre, project};
 use crate::matrix::Matrix;
-use crate::simd::{Pairing, Weights, add_combinations, dot, pair_sum};
+use crate::simd::{Pairing, Weights, add_combinations, add_scaled, dot, pair_sum, pair_sums, scale};
 use crate::{Error, Result, Watch};
 
-/// The decomposition takes dim³ steps, and cannot be cancelled.
+/// Finding the rotation takes some dozens of products of dim³ steps each.
 const MAX_DIM: usize = 1024;
 
 /// The distance between each row of `old` and the same row of `new`.
@@ -17,7 +17,7 @@ pub fn distances(old: &Matrix, new: &Matrix) -> Vec<f32> {
 
 /// As [`distances`], after the shift, rotation and scaling that bring `new` closest to `old` (Procrustes).
 pub fn aligned_distances(mut old: Matrix, mut new: Matrix, watch: &Watch) -> Result<Vec<f32>> {
-    let (dim, width) = (old.dim(), old.width());
+    let dim = old.dim();
     if dim > MAX_DIM {
         return Err(Error::Input(format!(
             "models that do not share a space can be aligned up to dim {MAX_DIM}, and these have dim {dim}"
@@ -26,24 +26,70 @@ pub fn aligned_distances(mut old: Matrix, mut new: Matrix, watch: &Watch) -> Res
     centre(&mut old, watch)?;
     centre(&mut new, watch)?;
     let cross = accumulate(old.rows(), dim, dim, watch, |rows, sums, _| {
-        add_combinations(
-            Weights::by_source(&old.values()[rows.start * width..], dim, width),
-            new.span(rows),
-            sums.values_mut(),
-            width,
-        );
+        let weights = Weights::by_source(&old.values()[rows.start * old.width()..], dim, old.width());
+        add_combinations(weights, new.span(rows), sums.values_mut(), new.width());
     })?;
-    let decomposed =
-        DMatrix::from_fn(dim, dim, |i, j| f64::from(cross.row(i)[j])).try_svd(true, true, 1e-12, 100 * dim.max(10));
-    let Some(nalgebra::SVD { u: Some(left), v_t: Some(right), singular_values }) = decomposed else {
-        return Err(Error::Input("the vectors are too large to align".into()));
-    };
-    let spread: f64 = (0..new.rows()).map(|row| f64::from(dot(new.row(row), new.row(row)))).sum();
-    let map = left * right * (singular_values.sum() / spread.max(f64::MIN_POSITIVE));
-    let map = Matrix::build(dim, dim, watch, |i, row| {
-        row.iter_mut().enumerate().for_each(|(j, value)| *value = map[(i, j)] as f32)
-    })?;
+    let mut map = nearest_rotation(&cross, watch)?;
+    let zoom = sum_of_products(&map, &cross) / sum_of_products(&new, &new).max(f64::MIN_POSITIVE);
+    scale(map.values_mut(), zoom as f32);
     project(&new, Pairing::Product, &map, watch, |row, mapped| {
         mapped.iter().zip(old.vector(row)).map(|(new, old)| (new - old) * (new - old)).sum::<f32>().sqrt()
     })
+}
+
+fn sum_of_products(a: &Matrix, b: &Matrix) -> f64 {
+    a.values().iter().zip(b.values()).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+}
+
+/// The orthogonal matrix nearest to a square one, by the Newton-Schulz iteration. Unlike a library's
+/// singular value decomposition, it can be cancelled and uses the threads.
+pub(super) fn nearest_rotation(square: &Matrix, watch: &Watch) -> Result<Matrix> {
+    /// A step raises a small singular value by half, so these bring rounding's own size up to 1.
+    const MAX_STEPS: usize = 60;
+    /// The squared singular values may fall short of 1 by this much together, before a last step.
+    const TOLERANCE: f64 = 1e-2;
+    /// Added to the diagonal, so that no singular value is exactly zero and stays so.
+    const NUDGE: f32 = 1e-8;
+
+    let dim = square.dim();
+    let size = sum_of_products(square, square).sqrt().max(f64::MIN_POSITIVE);
+    if !size.is_finite() {
+        return Err(Error::Input("the vectors are too large to align".into()));
+    }
+    // The iteration needs every singular value to start at 1 or less.
+    let mut rotation = Matrix::build(dim, dim, watch, |row, values| {
+        values.iter_mut().zip(square.row(row)).for_each(|(value, &entry)| *value = (f64::from(entry) / size) as f32);
+        values[row] += NUDGE;
+    })?;
+    for step in 0..MAX_STEPS {
+        watch.report(step as f32 / MAX_STEPS as f32);
+        let squares: f64 = (0..dim).map(|row| f64::from(dot(rotation.row(row), rotation.row(row)))).sum();
+        rotation = newton_schulz_step(&rotation, watch)?;
+        if dim as f64 - squares < TOLERANCE {
+            break;
+        }
+    }
+    Ok(rotation)
+}
+
+/// X becomes (3X - X Xᵀ X) / 2.
+fn newton_schulz_step(x: &Matrix, watch: &Watch) -> Result<Matrix> {
+    /// Rows that stay in the cache together.
+    const BAND: usize = 32;
+    let dim = x.dim();
+    let width = x.width();
+    let band = |first: usize| x.span(first..dim.min(first + BAND));
+    let mut next = Matrix::zeros(dim, dim)?;
+    next.values_mut().par_chunks_mut(BAND * width).enumerate().try_for_each(|(number, out)| {
+        let own = band(number * BAND);
+        add_scaled(out, 1.5, &x.values()[number * BAND * width..]);
+        let mut products = [0.0; BAND * BAND];
+        for other in (0..dim).step_by(BAND).map(band) {
+            pair_sums(Pairing::Product, own, other, &mut products);
+            scale(&mut products, -0.5);
+            add_combinations(Weights::by_output(&products, own.rows(), other.rows()), other, out, width);
+        }
+        watch.check()
+    })?;
+    Ok(next)
 }

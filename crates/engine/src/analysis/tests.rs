@@ -106,6 +106,21 @@ fn alignment_undoes_a_shift_a_rotation_and_a_scaling() {
     }));
 }
 
+#[test]
+fn the_nearest_rotation_is_that_of_a_full_decomposition_and_can_be_cancelled() {
+    let watch = Watch::default();
+    for dim in [1, 7, 70] {
+        let square = random_matrix(dim, dim, 4);
+        let decomposed = dense(&square).svd(true, true);
+        let found = dense(&align::nearest_rotation(&square, &watch).unwrap());
+        assert!((found - decomposed.u.unwrap() * decomposed.v_t.unwrap()).amax() < 1e-3, "{dim}");
+    }
+    let flat = dense(&align::nearest_rotation(&Matrix::zeros(5, 5).unwrap(), &watch).unwrap());
+    assert!((flat - DMatrix::identity(5, 5)).amax() < 1e-3);
+    watch.cancel();
+    assert!(align::nearest_rotation(&random_matrix(9, 9, 4), &watch).is_err());
+}
+
 fn component_sizes(edges: &Edges) -> Vec<usize> {
     let graph = Graph::new(&edges.undirected(&Watch::default()).unwrap(), &Watch::default()).unwrap();
     let reach = |start: u32| {
