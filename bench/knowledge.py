@@ -35,9 +35,10 @@ def splits(dataset: Path) -> Iterator[Database]:
         yield db
 
 
-def evaluate(db: Database, model: str) -> Any:
+def evaluate(db: Database, model: str, exclude_self: bool = False) -> Any:
+    """By default as papers do, which leave a question's own entity among its answers."""
     sql = "SELECT mrr, hits10, triples, skipped FROM kg_evaluate(?, 'test', ?)"
-    return db.rows(sql, model, options(filter="valid"))[0]
+    return db.rows(sql, model, options(filter="valid", exclude_self=exclude_self))[0]
 
 
 def quality(data: Path, runs: list[tuple[str, str, dict[str, Any]]]) -> None:

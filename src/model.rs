@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use walkvec_engine::Watch;
 use walkvec_engine::graph::{Edges, Graph};
-use walkvec_engine::knowledge::{Facts, Method, Scorer, Triple};
+use walkvec_engine::knowledge::{Facts, Method, Scorer, SelfAnswers, Triple};
 use walkvec_engine::matrix::Matrix;
 use walkvec_engine::search::{Sketch, inverse_lengths};
 use walkvec_format::{Key, Keys, Manifest, ModelId, Part, Store, VectorFile};
@@ -60,6 +60,7 @@ pub struct Model {
     neighbours: OnceLock<Option<Graph>>,
     scorer: OnceLock<Scorer>,
     facts: OnceLock<Facts>,
+    self_answers: OnceLock<Arc<SelfAnswers>>,
 }
 
 fn stamp(store: &Store, id: &ModelId) -> Stamp {
@@ -97,6 +98,7 @@ impl Model {
             neighbours: OnceLock::new(),
             scorer: OnceLock::new(),
             facts: OnceLock::new(),
+            self_answers: OnceLock::new(),
         })
     }
 
@@ -239,6 +241,16 @@ impl Model {
 
     pub fn triples(&self, watch: &Watch) -> Result<Vec<Triple>> {
         self.stored.triples(&|| watch.is_cancelled())?.ok_or_else(|| self.not_knowledge())
+    }
+
+    /// Where an entity may answer a question about itself. `exclude` overrides what the facts say.
+    pub fn self_answers(&self, job: &Job, exclude: Option<bool>) -> Result<Arc<SelfAnswers>> {
+        let relations = self.relations(job)?.keys.len();
+        if let Some(exclude) = exclude {
+            return Ok(Arc::new(SelfAnswers::always(relations, !exclude)));
+        }
+        let load = |watch: &Watch| Ok(Arc::new(SelfAnswers::as_in(relations, &self.triples(watch)?)));
+        cached(&self.self_answers, job, 2 * self.file_bytes(Part::Triples), load).cloned()
     }
 
     pub fn facts(&self, job: &Job) -> Result<&Facts> {

@@ -29,7 +29,7 @@ const fn scorer(name: &'static str, body: fn(&Call) -> Result<Value>) -> Functio
 }
 
 const fn ranker(name: &'static str, arguments: &'static [&'static str], body: fn(&Call) -> Result<Grid>) -> Function {
-    const OPTIONS: &[&[&Opt]] = &[&[&K, &EXCLUDE_KNOWN], SELECTION, LONG_WORK];
+    const OPTIONS: &[&[&Opt]] = &[&[&K, &EXCLUDE_KNOWN, &EXCLUDE_SELF], SELECTION, LONG_WORK];
     Function {
         name,
         arguments,
@@ -82,7 +82,9 @@ fn entities(call: &Call, side: Side, arguments: [usize; 2]) -> Result<Grid> {
     let mut query = vec![0.0; known.scorer.entities().width()];
     known.scorer.query(side, anchor, relation, &mut query);
     let search = ranking.search(known.scorer.entities(), known.scorer.method().pairing());
-    let mut hits = top_k(&job, search, &query, &|row| answers.binary_search(&[relation, row]).is_ok())?;
+    let own = ranking.model.self_answers(&job, ranking.options.given_flag(&EXCLUDE_SELF))?;
+    let is_excluded = |row| own.rules_out([anchor, relation, row]) || answers.binary_search(&[relation, row]).is_ok();
+    let mut hits = top_k(&job, search, &query, &is_excluded)?;
     if side == Side::Head {
         // The scan rounds differently from the score function, whose bits are the ones to show.
         hits.iter_mut().for_each(|hit| hit.score = known.scorer.score([hit.row, relation, anchor]));
@@ -99,7 +101,9 @@ fn relations(call: &Call) -> Result<Grid> {
     };
     let facts = excludes_known(&ranking).then(|| ranking.model.facts(&job)).transpose()?;
     let triples = (0..ranking.selection.len()).map(|at| [head, ranking.selection.row(at), tail]);
-    let unknown = triples.filter(|&triple| !facts.is_some_and(|facts| facts.contains(triple)));
+    let own = ranking.model.self_answers(&job, ranking.options.given_flag(&EXCLUDE_SELF))?;
+    let unknown =
+        triples.filter(|&triple| !own.rules_out(triple) && !facts.is_some_and(|facts| facts.contains(triple)));
     let mut hits: Vec<Hit> = unknown.map(|triple| Hit { row: triple[1], score: known.scorer.score(triple) }).collect();
     hits.sort_unstable_by(Hit::order);
     hits.truncate(ranking.options.size(&K));

@@ -59,7 +59,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "kg_evaluate",
         arguments: &["model", "triples"],
-        options: &[TRIPLE_SOURCE, &[&FILTER, &BY_RELATION], LONG_WORK],
+        options: &[TRIPLE_SOURCE, &[&FILTER, &BY_RELATION, &EXCLUDE_SELF], LONG_WORK],
         access: Access::Direct,
         body: Body::Table(
             &["relation", "mrr", "mean_rank", "hits1", "hits3", "hits10", "triples", "skipped"],
@@ -199,6 +199,7 @@ fn evaluate(call: &Call) -> Result<Grid> {
         "evaluating",
     )?;
 
+    let own = model.self_answers(&job, options.given_flag(&EXCLUDE_SELF))?;
     let (found, ranks) = job.run(|watch| {
         let found = in_model(&source, knowledge);
         let tests: Vec<Triple> = found.iter().flatten().copied().collect();
@@ -213,8 +214,13 @@ fn evaluate(call: &Call) -> Result<Grid> {
         }
         known.extend(&tests);
         known.extend(filter.iter().flat_map(|filter| in_model(filter, knowledge)).flatten());
-        let ranks =
-            knowledge::ranks(knowledge.scorer, &tests, &Facts::new(knowledge.entities.len(), &known, watch)?, watch)?;
+        let ranks = knowledge::ranks(
+            knowledge.scorer,
+            &tests,
+            &Facts::new(knowledge.entities.len(), &known, watch)?,
+            &own,
+            watch,
+        )?;
         Ok((found, ranks))
     })?;
 
@@ -229,7 +235,7 @@ fn evaluate(call: &Call) -> Result<Grid> {
         }
     }
     let row = |(relation, (ranks, skipped)): (Option<u32>, (Vec<f64>, usize))| {
-        let [mrr, mean_rank, hits1, hits3, hits10] = Metrics::of(&ranks)
+        let [mrr, mean_rank, hits1, hits3, hits10] = Metrics::of(&ranks, knowledge.entities.len())
             .map_or([const { Value::Null }; 5], |Metrics { mrr, mean_rank, hits }| {
                 [mrr, mean_rank, hits[0], hits[1], hits[2]].map(real)
             });

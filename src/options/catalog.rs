@@ -75,9 +75,10 @@ options! {
     PREFIX = "prefix", Text, Other;
     METRIC = "metric", Choice(&["cosine", "dot", "l2"]), Other;
     EXCLUDE_KNOWN = "exclude_known", UNSET, Other;
+    EXCLUDE_SELF = "exclude_self", UNSET, Other;
     PART = "part", Choice(&["embeddings", "relations"]), Other;
 
-    BALANCED = "balanced", UNSET, Other;
+    BALANCED = "balanced", OFF, Other;
     TRAIN_FRACTION = "train_fraction", real(0.001, 0.999, Some(0.5)), Other;
     SPLITS = "splits", integer(1, 1000, Some(5)), Other;
     OPERATOR = "operator", Choice(&["hadamard", "concat", "average", "l1", "l2"]), Other;

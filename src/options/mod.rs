@@ -222,6 +222,11 @@ impl Options {
         self.value(option).is_some_and(|value| value == true)
     }
 
+    /// A flag that means something else when it is not given.
+    pub fn given_flag(&self, option: &Opt) -> Option<bool> {
+        self.given(option).and_then(Value::as_bool)
+    }
+
     /// A flag whose default differs between functions.
     pub fn flag_or(&self, option: &Opt, default: bool) -> bool {
         self.given(option).map_or(default, |value| *value == true)

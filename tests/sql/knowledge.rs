@@ -67,7 +67,7 @@ fn scores_follow_from_the_stored_vectors_and_rank_the_answers() {
             };
             assert_eq!(
                 db.text(&format!("SELECT key, score FROM {function})")),
-                sorted(&format!("({triple}) NOT IN (SELECT head, relation, tail FROM train)"))
+                sorted(&format!("({triple}) NOT IN (SELECT head, relation, tail FROM train) AND key != '007'"))
             );
             assert_eq!(db.text(&format!("SELECT key, score FROM {function}, '{{exclude_known: false, among: [\"008\", \"town 3\", \"knows\"]}}')")), sorted("key IN ('008', 'town 3', 'knows')"));
         }
@@ -129,4 +129,49 @@ fn evaluation_counts_what_it_skips_and_refuses_a_leak() {
         "SELECT * FROM kg_evaluate('kg', 'facts')",
         &[&format!("trained on {} of these 750", db.text("SELECT count(*) FROM train"))],
     );
+}
+
+#[test]
+fn an_entity_answers_about_itself_only_where_the_relation_has_such_facts() {
+    let db = Db::with("countries");
+    db.run(
+        "INSERT INTO facts SELECT DISTINCT head, 'trades_with', head FROM facts WHERE relation = 'borders' AND head != 'Peru';
+         INSERT INTO facts VALUES ('Chile', 'trades_with', 'Brazil');
+         SELECT transe_train('facts', '{name: \"kg\"}')",
+    );
+    let perus = |call: &str, options: &str| {
+        db.get::<i64>(&format!("SELECT count(*) FROM {call}, '{{k: 99, {options}}}') WHERE key IN ('Peru', 'borders')"))
+    };
+    for call in
+        ["kg_tails('kg', 'Peru', 'borders'", "kg_heads('kg', 'borders', 'Peru'", "kg_relations('kg', 'Peru', 'Peru'"]
+    {
+        assert_eq!([perus(call, ""), perus(call, "exclude_self: false")], [0, 1], "{call}");
+    }
+    let reflexive = "kg_tails('kg', 'Peru', 'trades_with'";
+    assert_eq!([perus(reflexive, ""), perus(reflexive, "exclude_self: true")], [1, 0]);
+
+    let asked = "SELECT ''Peru'', ''borders'', ''France''";
+    for options in ["", "exclude_self: false"] {
+        let listed = format!(
+            "SELECT (t.rank + h.rank) / 2.0 FROM kg_tails('kg', 'Peru', 'borders', '{{k: 99, {options}}}') AS t,
+             kg_heads('kg', 'borders', 'France', '{{k: 99, {options}}}') AS h WHERE t.key = 'France' AND h.key = 'Peru'"
+        );
+        assert_eq!(
+            db.text(&format!("SELECT mean_rank FROM kg_evaluate('kg', '{asked}', '{{{options}}}')")),
+            db.text(&listed)
+        );
+    }
+    assert_eq!(db.text("SELECT mrr FROM kg_evaluate('kg', 'SELECT ''Peru'', ''borders'', ''Peru'' ')"), "0.0");
+}
+
+#[test]
+fn a_split_gives_each_relation_its_share() {
+    let db = families();
+    db.run("INSERT INTO facts SELECT printf('%03d', i), 'owes', printf('%03d', i + 50) FROM numbers WHERE i < 10");
+    for seed in 0..30 {
+        let parts = format!(
+            "SELECT split, count(*) FROM kg_split('facts', '{{seed: {seed}}}') WHERE relation = 'owes' GROUP BY 1"
+        );
+        assert_eq!(db.text(&parts), "'test'|1 'train'|8 'valid'|1");
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::{Facts, Scorer, Side, Triple};
+use super::{Facts, Scorer, SelfAnswers, Side, Triple};
 use crate::matrix::Matrix;
 use crate::simd::{pair_sum, pair_sums, vectorized};
 use crate::{Result, Watch};
@@ -21,11 +21,12 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn of(ranks: &[f64]) -> Option<Self> {
+    /// An infinite rank is a miss, and counts as the last of `entities` in the mean rank.
+    pub fn of(ranks: &[f64], entities: usize) -> Option<Self> {
         let mean = |value: &dyn Fn(f64) -> f64| ranks.iter().map(|&rank| value(rank)).sum::<f64>() / ranks.len() as f64;
         (!ranks.is_empty()).then(|| Self {
             mrr: mean(&f64::recip),
-            mean_rank: mean(&|rank| rank),
+            mean_rank: mean(&|rank| rank.min(entities as f64)),
             hits: [1.0, 3.0, 10.0].map(|k| mean(&|rank| f64::from(rank <= k))),
         })
     }
@@ -35,8 +36,14 @@ impl Metrics {
 type Ask = (Side, Triple, usize);
 
 /// Each triple's rank as a tail and as a head, among the entities that are no known answer. `known`
-/// must hold the triples themselves. Ties take the mean of their ranks.
-pub fn ranks(scorer: &Scorer, triples: &[Triple], known: &Facts, watch: &Watch) -> Result<Vec<[f64; 2]>> {
+/// must hold the triples themselves. Ties take the mean of their ranks, and a triple that `own` rules out ranks infinitely low.
+pub fn ranks(
+    scorer: &Scorer,
+    triples: &[Triple],
+    known: &Facts,
+    own: &SelfAnswers,
+    watch: &Watch,
+) -> Result<Vec<[f64; 2]>> {
     let mut asks: Vec<Ask> = Side::BOTH
         .iter()
         .flat_map(|&side| triples.iter().enumerate().map(move |(at, &triple)| (side, side.orient(triple), at)))
@@ -47,15 +54,23 @@ pub fn ranks(scorer: &Scorer, triples: &[Triple], known: &Facts, watch: &Watch) 
     let done = AtomicUsize::new(0);
     let rank_block = |block: &[&[Ask]]| {
         watch.report(done.fetch_add(block.len(), Relaxed) as f32 / questions.len() as f32);
-        rank_block(scorer, block, known, watch)
+        rank_block(scorer, block, known, own, watch)
     };
     let blocks: Vec<Vec<f64>> = questions.par_chunks(QUESTIONS).map(rank_block).collect::<Result<_>>()?;
     let mut ranks = vec![[0.0; 2]; triples.len()];
-    asks.iter().zip(blocks.into_iter().flatten()).for_each(|(&(side, _, at), rank)| ranks[at][side as usize] = rank);
+    asks.iter().zip(blocks.into_iter().flatten()).for_each(|(&(side, triple, at), rank)| {
+        ranks[at][side as usize] = if own.rules_out(triple) { f64::INFINITY } else { rank }
+    });
     Ok(ranks)
 }
 
-fn rank_block(scorer: &Scorer, questions: &[&[Ask]], known: &Facts, watch: &Watch) -> Result<Vec<f64>> {
+fn rank_block(
+    scorer: &Scorer,
+    questions: &[&[Ask]],
+    known: &Facts,
+    own: &SelfAnswers,
+    watch: &Watch,
+) -> Result<Vec<f64>> {
     let (entities, pairing) = (scorer.entities(), scorer.method().pairing());
     let mut queries = Matrix::zeros(questions.len(), entities.dim())?;
     // For each ask: its question, its score, and twice the number of rivals above it, with a tie as half.
@@ -82,6 +97,12 @@ fn rank_block(scorer: &Scorer, questions: &[&[Ask]], known: &Facts, watch: &Watc
                     answers.split_at(answers.partition_point(|pair| (pair[1] as usize) < first + count));
                 here.iter().for_each(|pair| scores[pair[1] as usize - first] = f32::NEG_INFINITY);
                 *answers = later;
+            }
+            for (asks, scores) in questions.iter().zip(scores.chunks_exact_mut(count)) {
+                let [anchor, relation, _] = asks[0].1;
+                if (first..first + count).contains(&(anchor as usize)) && own.rules_out([anchor, relation, anchor]) {
+                    scores[anchor as usize - first] = f32::NEG_INFINITY;
+                }
             }
             for (question, own, rivals) in &mut tallies {
                 let scores = &scores[*question * count..][..count];

@@ -13,6 +13,29 @@ struct Answers {
 
 pub struct Facts([Answers; 2]);
 
+/// Under which relations an entity may be the answer to a question about itself.
+pub struct SelfAnswers(Vec<bool>);
+
+impl SelfAnswers {
+    pub fn always(relations: usize, allowed: bool) -> Self {
+        Self(vec![allowed; relations])
+    }
+
+    /// Under those that have such a fact.
+    pub fn as_in(relations: usize, triples: &[Triple]) -> Self {
+        let mut allowed = vec![false; relations];
+        for &[head, relation, tail] in triples {
+            allowed[relation as usize] |= head == tail;
+        }
+        Self(allowed)
+    }
+
+    /// The triple may be read from either end.
+    pub fn rules_out(&self, [head, relation, tail]: Triple) -> bool {
+        head == tail && !self.0[relation as usize]
+    }
+}
+
 impl Facts {
     /// The triples may repeat, and be in any order.
     pub fn new(entities: usize, triples: &[Triple], watch: &Watch) -> Result<Self> {

@@ -14,7 +14,7 @@ mod split;
 mod train;
 
 pub use evaluate::{Metrics, ranks};
-pub use facts::Facts;
+pub use facts::{Facts, SelfAnswers};
 pub use loss::Loss;
 pub(crate) use loss::MASKED;
 pub use method::{Method, Side};

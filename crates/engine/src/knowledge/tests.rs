@@ -112,16 +112,18 @@ proptest! {
         let scorer = Scorer::new(METHODS[method], coarse(entities, seed), coarse(2, !seed), watch).unwrap();
         let triples = random_triples(entities, 2, 300, seed);
         let (tests, known) = (&triples[..triples.len().min(40)], triples.iter().collect::<HashSet<_>>());
-        let found = ranks(&scorer, tests, &Facts::new(entities, &triples, watch).unwrap(), watch).unwrap();
+        let own = SelfAnswers::as_in(2, &[[0, 1, 0]]);
+        let found = ranks(&scorer, tests, &Facts::new(entities, &triples, watch).unwrap(), &own, watch).unwrap();
         for (&[h, r, t], found) in tests.iter().zip(found) {
             let rank = |corrupt: &dyn Fn(u32) -> Triple| {
                 let rivals = (0..entities as u32)
                     .map(corrupt)
-                    .filter(|rival| !known.contains(rival))
+                    .filter(|rival| !known.contains(rival) && (rival[0] != rival[2] || r == 1))
                     .map(|rival| scorer.score(rival) - scorer.score([h, r, t]));
                 1.0 + rivals.map(|lead| if lead == 0.0 { 0.5 } else { f64::from(lead > 0.0) }).sum::<f64>()
             };
-            prop_assert_eq!(found, [rank(&|e| [h, r, e]), rank(&|e| [e, r, t])]);
+            let expected = [rank(&|e| [h, r, e]), rank(&|e| [e, r, t])];
+            prop_assert_eq!(found, if h == t && r == 0 { [f64::INFINITY; 2] } else { expected });
         }
     }
 
@@ -158,5 +160,6 @@ fn a_model_of_equal_vectors_ranks_at_chance() {
     let zeros = |rows| Arc::new(Matrix::zeros(rows, 4).unwrap());
     let (watch, triples) = (&Watch::default(), [[0, 0, 1]]);
     let scorer = Scorer::new(Method::TransEL1, zeros(101), zeros(1), watch).unwrap();
-    assert_eq!(ranks(&scorer, &triples, &Facts::new(101, &triples, watch).unwrap(), watch).unwrap(), [[51.0, 51.0]]);
+    let known = Facts::new(101, &triples, watch).unwrap();
+    assert_eq!(ranks(&scorer, &triples, &known, &SelfAnswers::always(1, true), watch).unwrap(), [[51.0, 51.0]]);
 }
