@@ -8,8 +8,9 @@
 use std::sync::Arc;
 
 use rusqlite::types::Value;
-use walkvec_engine::analysis::classify::{self, Labels, Protocol};
-use walkvec_engine::analysis::logistic::Logistic;
+use walkvec_engine::analysis::classifier::Classifier;
+use walkvec_engine::analysis::classify::{self, Protocol};
+use walkvec_engine::analysis::labels::Labels;
 use walkvec_engine::analysis::{cluster, pca};
 use walkvec_engine::matrix::Matrix;
 use walkvec_format::Keys;
@@ -172,9 +173,10 @@ fn classify(call: &Call) -> Result<Grid> {
         .map(|at| selection.row(at))
         .filter(|row| labels.rows.binary_search(row).is_err())
         .collect();
-    let (k, balanced) = (options.size(&K).min(names.len()), options.flag_or(&BALANCED, true));
+    let (k, balanced) = (options.size(&K).min(names.len()), options.flag(&BALANCED));
     job.need(
-        Logistic::bytes(labels.rows.len() + rows.len(), names.len(), vectors.dim())
+        Classifier::bytes(labels.rows.len(), names.len(), vectors.dim())
+            + Matrix::bytes(rows.len(), vectors.dim())
             + (rows.len() * (8 * k + 64)) as u64,
         "classifying",
     )?;
@@ -201,7 +203,7 @@ fn evaluate(call: &Call) -> Result<Grid> {
         seed: options.integer(&SEED),
     };
     let each_split =
-        Logistic::bytes(labels.rows.len(), names.len(), vectors.dim()) + (4 * labels.rows.len() * names.len()) as u64;
+        Classifier::bytes(labels.rows.len(), names.len(), vectors.dim()) + (4 * labels.rows.len() * names.len()) as u64;
     job.need(each_split * protocol.splits.min(classify::SPLITS_AT_ONCE as u64), "evaluating")?;
     let scores = job.run(|watch| Ok(classify::evaluate(&vectors, &labels, protocol, watch)?))?;
     Ok(Grid::of(vec![[

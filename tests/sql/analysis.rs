@@ -144,3 +144,32 @@ fn a_plot_escapes_text_and_stays_small() {
     let svg: String = db.get("SELECT model_plot(model_import('SELECT i, json_array(i % 317, i / 317) FROM numbers'))");
     assert!(svg.len() < 300_000 && svg.contains("100000 keys") && svg.contains("cluster 7"));
 }
+
+/// The chance of the rare label rises with the first coordinate.
+#[test]
+fn probabilities_come_true_as_often_as_they_say() {
+    let db = Db::new(&numbers(8000));
+    db.run(
+        "CREATE TABLE t AS SELECT i, x, i * i * i % 10007 / 10007.0 < x * x * x * x * x * x * 0.3 AS rare
+         FROM (SELECT i, i * 7919 % 1009 / 1009.0 AS x FROM numbers);
+         SELECT model_import('SELECT i, json_array(x, i * i % 103 / 103.0) FROM t', '{name: \"m\"}');
+         CREATE TABLE guesses AS SELECT * FROM model_classify('m', 'SELECT i, rare FROM t WHERE i < 4000')",
+    );
+    let worst_gap = "SELECT max(gap) FROM (SELECT abs(avg(probability) - avg(rare)) AS gap
+                     FROM guesses JOIN t ON i = key WHERE label = 1 GROUP BY CAST(x * 4 AS INT))";
+    assert!(db.get::<f64>(worst_gap) < 0.03);
+    let beats_the_commonest = "SELECT avg(label = rare) >= avg(NOT rare) FROM guesses JOIN t ON i = key WHERE rank = 1";
+    assert!(db.get::<bool>(beats_the_commonest));
+    let flagged =
+        "SELECT count(*) > 800 FROM model_classify('m', 'SELECT i, rare FROM t WHERE i < 4000', '{balanced: true}')
+                   WHERE rank = 1 AND label = 1";
+    assert!(db.get::<bool>(flagged));
+}
+
+#[test]
+fn a_few_telling_labels_give_sure_probabilities() {
+    let db = trained();
+    let sureness =
+        "SELECT avg(probability) FROM model_classify('m', 'SELECT * FROM labels WHERE key < 20') WHERE rank = 1";
+    assert!(db.get::<f64>(sureness) > 0.9);
+}

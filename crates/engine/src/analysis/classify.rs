@@ -2,21 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::logistic::Logistic;
+use super::classifier::Classifier;
+use super::labels::Labels;
 use crate::matrix::Matrix;
 use crate::random::{Purpose, Random};
-use crate::simd::math::sigmoid;
 use crate::{Error, Result, Watch};
 
 /// Splits side by side hide each other's serial steps, at the cost of their memory.
 pub const SPLITS_AT_ONCE: usize = 3;
-
-/// The labelled rows, ascending, and the ascending classes of each.
-pub struct Labels {
-    pub rows: Vec<u32>,
-    pub classes: Vec<Vec<u32>>,
-    pub class_count: usize,
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Scores {
@@ -32,48 +25,6 @@ pub struct Protocol {
     pub splits: u64,
     pub balanced: bool,
     pub seed: u64,
-}
-
-impl Labels {
-    /// From `[row, class]` pairs in any order, with repeats allowed.
-    pub fn new(mut pairs: Vec<[u32; 2]>, class_count: usize) -> Self {
-        pairs.sort_unstable();
-        pairs.dedup();
-        let by_row = pairs.chunk_by(|a, b| a[0] == b[0]);
-        let (rows, classes) = by_row.map(|pairs| (pairs[0][0], pairs.iter().map(|pair| pair[1]).collect())).unzip();
-        Self { rows, classes, class_count }
-    }
-
-    fn vectors(&self, vectors: &Matrix, subset: &[u32], watch: &Watch) -> Result<Matrix> {
-        vectors.select(&subset.iter().map(|&at| self.rows[at as usize]).collect::<Vec<_>>(), watch)
-    }
-
-    fn fit(&self, vectors: &Matrix, subset: &[u32], balanced: bool, watch: &Watch) -> Result<Logistic> {
-        let classes_of = |row: usize| &self.classes[subset[row] as usize][..];
-        Logistic::fit(self.vectors(vectors, subset, watch)?, self.class_count, classes_of, balanced, watch)
-    }
-
-    /// Training and held-out positions. Each class is shared out in proportion, rarest first, so
-    /// that a rare class is on both sides.
-    fn split(&self, fraction: f64, random: &mut Random) -> (Vec<u32>, Vec<u32>) {
-        let mut sizes = vec![0; self.class_count];
-        self.classes.iter().flatten().for_each(|&class| sizes[class as usize] += 1);
-        let rarest: Vec<_> = self
-            .classes
-            .iter()
-            .map(|classes| classes.iter().map(|&class| (sizes[class as usize], class)).min())
-            .collect();
-        let mut order = random.permutation(self.rows.len());
-        order.sort_by_key(|&at| rarest[at as usize]);
-        let (mut train, mut test) = (Vec::new(), Vec::new());
-        for stratum in order.chunk_by(|&a, &b| rarest[a as usize] == rarest[b as usize]) {
-            let wanted = (stratum.len() as f64 * fraction + random.unit()) as usize;
-            let (first, second) = stratum.split_at(wanted.clamp(1, (stratum.len() - 1).max(1)));
-            train.extend(first);
-            test.extend(second);
-        }
-        (train, test)
-    }
 }
 
 /// Classes from the most likely down, ties by class.
@@ -98,11 +49,11 @@ pub fn classify(
     balanced: bool,
     watch: &Watch,
 ) -> Result<Vec<Vec<(u32, f32)>>> {
-    let all: Vec<u32> = (0..labels.rows.len() as u32).collect();
-    let exclusive = labels.classes.iter().all(|classes| classes.len() == 1);
-    labels.fit(vectors, &all, balanced, watch)?.logits(&vectors.select(rows, watch)?, watch, |_, logits| {
-        let total = if exclusive { logits.iter().map(|&logit| sigmoid(logit)).sum() } else { 1.0 };
-        ranked(logits, k).into_iter().map(|class| (class, sigmoid(logits[class as usize]) / total)).collect()
+    let classifier = Classifier::fit(vectors, labels, balanced, watch)?;
+    classifier.logits(&vectors.select(rows, watch)?, watch, |logits| {
+        let likeliest = ranked(logits, k);
+        classifier.to_probabilities(logits);
+        likeliest.into_iter().map(|class| (class, logits[class as usize])).collect()
     })
 }
 
@@ -112,13 +63,12 @@ pub fn evaluate(vectors: &Matrix, labels: &Labels, protocol: Protocol, watch: &W
         watch.report(split as f32 / protocol.splits as f32);
         let (train, test) =
             labels.split(protocol.train_fraction, &mut Random::new(protocol.seed, Purpose::Split, split));
-        if test.is_empty() {
+        if test.rows.is_empty() {
             return Err(Error::Input("no key can be held out, because no label is on two keys".into()));
         }
-        let model = labels.fit(vectors, &train, protocol.balanced, watch)?;
-        let logits = model.logits(&labels.vectors(vectors, &test, watch)?, watch, |_, logits| logits.to_vec())?;
-        let truth: Vec<&[u32]> = test.iter().map(|&at| &labels.classes[at as usize][..]).collect();
-        Ok(score(&logits, &truth, labels.class_count))
+        let classifier = Classifier::fit(vectors, &train, protocol.balanced, watch)?;
+        let logits = classifier.logits(&vectors.select(&test.rows, watch)?, watch, |logits| logits.to_vec())?;
+        Ok(score(&logits, &test.classes, labels.class_count))
     };
     let mut splits = Vec::new();
     for first in (0..protocol.splits).step_by(SPLITS_AT_ONCE) {
@@ -141,7 +91,7 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     (count > 0.0).then(|| sum / count)
 }
 
-fn score(logits: &[Vec<f32>], truth: &[&[u32]], classes: usize) -> Scores {
+fn score(logits: &[Vec<f32>], truth: &[Vec<u32>], classes: usize) -> Scores {
     // F1 is twice the hits over the predictions plus the true members.
     let (mut hits, mut claims) = (vec![0.0; classes], vec![0.0; classes]);
     for (logits, truth) in logits.iter().zip(truth) {

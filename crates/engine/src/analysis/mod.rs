@@ -1,8 +1,11 @@
 //! What an analyst does with vectors, whichever method made them.
 
 pub mod align;
+mod calibration;
+pub mod classifier;
 pub mod classify;
 pub mod cluster;
+pub mod labels;
 mod lbfgs;
 pub mod links;
 pub mod logistic;
