@@ -19,7 +19,7 @@ use crate::sqlite::{Access, Body, Function, Grid, TableBody};
 use crate::training::{Method, Notes, PUBLISH_BYTES, Training};
 use crate::value::count;
 
-pub const NODE2VEC: Method = Method { name: "node2vec", revision: 2 };
+pub const NODE2VEC: Method = Method { name: "node2vec", revision: 3 };
 
 pub const FUNCTIONS: &[Function] = &[
     Function {

@@ -125,3 +125,42 @@ fn look_ups_agree_before_and_after_a_large_model_is_loaded() {
         }
     }
 }
+
+#[test]
+fn every_node_of_a_directed_graph_is_trained() {
+    let db = Db::new(&numbers(5010));
+    db.run("CREATE TABLE stars AS SELECT i % 10 AS src, i AS dst FROM numbers WHERE i >= 10");
+    for source in ["stars", "SELECT dst AS a, src AS b FROM stars"] {
+        db.run(&format!("SELECT node2vec_train('{source}', '{{name: \"m\", directed: true}}')"));
+        let at_own_hub = "SELECT count(*) FROM stars, model_nearest('m', dst, '{k: 1, among: [0,1,2,3,4,5,6,7,8,9]}')
+                          WHERE key = src AND score > 0.9";
+        assert_eq!(db.get::<i64>(at_own_hub), 5000, "{source}");
+    }
+}
+
+#[test]
+fn directed_orders_give_recommendations_from_the_users_own_group() {
+    let db = Db::new(&numbers(5000));
+    db.run(
+        "CREATE TABLE orders AS SELECT i % 1000 AS user, i * i * 31 % 1009 % 50 * 10 + i % 10 AS item FROM numbers;
+         SELECT node2vec_train('orders', '{name: \"m\", directed: true, src_prefix: \"u\", dst_prefix: \"p\"}')",
+    );
+    let share = "SELECT avg(key % 10 = i % 10) FROM numbers,
+                 model_nearest('m', 'u' || i, '{prefix: \"p\", exclude_known: true}') WHERE i < 1000";
+    assert!(db.get::<f64>(share) >= 0.95);
+}
+
+#[test]
+fn a_tiny_learning_rate_moves_vectors_in_proportion() {
+    let db = communities();
+    let train = |rate: &str| db.fresh(&format!("node2vec_train('edges', '{{learning_rate: {rate}}}')")).1;
+    let start = train("1e-6");
+    let moves = |rate: &str| -> Vec<f32> {
+        let moved = train(rate);
+        moved.values().flatten().zip(start.values().flatten()).map(|(moved, start)| moved - start).collect()
+    };
+    let [small, large] = ["1e-4", "1e-3"].map(moves);
+    let along_large = |moves: &[f32]| moves.iter().zip(&large).map(|(a, b)| a * b).sum::<f32>();
+    let ratio = along_large(&small) / along_large(&large);
+    assert!((0.06..0.14).contains(&ratio), "{ratio}");
+}

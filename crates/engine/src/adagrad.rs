@@ -42,6 +42,7 @@ pub struct Adagrad<'a> {
     shares: Vec<Chains>,
     /// Scratch for each thread.
     sums: Vec<Matrix>,
+    rounds: u32,
 }
 
 /// Lets threads write to different rows of one array at the same time.
@@ -77,6 +78,7 @@ impl<'a> Adagrad<'a> {
             accumulators: zeroed(table.rows() * spacing(table.rows()))?,
             shares: vec![Chains::new(threads); threads],
             sums: (0..threads).map(|_| Matrix::zeros(FEW, table.width())).collect::<Result<_>>()?,
+            rounds: 0,
         })
     }
 
@@ -93,7 +95,9 @@ impl<'a> Adagrad<'a> {
         let (rows, width) = (table.rows(), table.width());
         team.for_each(&mut self.shares, |_, share, chains| chains.collect(share, hands));
 
+        self.rounds = self.rounds.wrapping_add(1);
         let step = Step {
+            round: self.rounds,
             optimiser: Optimiser { rate: self.optimiser.rate * (1.0 - progress), ..self.optimiser },
             per_coordinate: 1.0 / table.dim() as f32,
             gradients: batches.iter().map(|batch| batch.values.values()).collect(),
@@ -113,8 +117,16 @@ impl<'a> Adagrad<'a> {
     }
 }
 
+/// 32 bits that look unrelated for any two rounds or rows: the middle of a product of large odd numbers.
+#[inline(always)]
+fn scramble(round: u32, row: u32) -> u32 {
+    let spread = crate::graph::pack([round, row]).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    ((spread ^ spread >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 32) as u32
+}
+
 /// One round's step.
 struct Step<'a, T> {
+    round: u32,
     optimiser: Optimiser<'a>,
     per_coordinate: f32,
     gradients: Vec<&'a [T]>,
@@ -174,8 +186,9 @@ impl<T: Coordinate> Step<'_, T> {
             let sizes = sizes.min_precise(f32x8::splat(simd, T::MAX_STEP) / f32x8::from_slice(simd, &squares).sqrt());
             for ((chain, sum), size) in few.iter().zip(sums.chunks_exact(width)).zip(sizes.to_array()) {
                 let row = state(chain.row).0;
+                let dither = T::dither(simd, scramble(self.round, chain.row));
                 for (block, sum) in row.as_chunks_mut().0.iter_mut().zip(sum.as_chunks().0) {
-                    T::add(simd, block, f32::load(simd, sum) * -size);
+                    T::add(simd, block, f32::load(simd, sum) * -size + dither);
                 }
                 if (chain.row as usize) < unit_rows {
                     simd::normalize(bytemuck::cast_slice_mut(row));

@@ -24,7 +24,7 @@ pub fn train(edges: &Edges, options: &Options, base: Base, watch: &Watch) -> Res
     let undirected = edges.directed.then(|| edges.undirected(watch)).transpose()?;
     let walker = &Walker::new(undirected.as_ref().unwrap_or(edges), options.walk.p, options.walk.q, watch)?;
     let mut vectors = Matrix::build(edges.nodes, options.dim, watch, |node, vector| {
-        first_vector(walker.graph(), options, Some(base), node, vector)
+        first_vector(walker, options, Some(base), node, vector)
     })?;
     let mut starts: Vec<u32> = (0..edges.nodes as u32).filter(|&node| base.rows[node as usize].is_none()).collect();
     Random::new(options.walk.seed, Purpose::Order, 0).shuffle(&mut starts);

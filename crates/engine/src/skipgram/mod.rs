@@ -15,7 +15,7 @@ pub use node_vectors::NodeVectors;
 use tile::TileTask;
 
 use crate::adagrad::Optimiser;
-use crate::graph::{Edges, Graph};
+use crate::graph::Edges;
 use crate::matrix::Matrix;
 use crate::random::{Purpose, Random};
 use crate::simd::add_scaled;
@@ -81,7 +81,7 @@ impl Options {
     pub fn bytes(&self, edges: &Edges) -> u64 {
         let tasks = task_count(edges.nodes);
         let tracks = (tasks * (TRACKS + BATCH) * self.walk.length * 16) as u64;
-        let walking = Walker::bytes(edges, self.walk.q) + 4 * edges.nodes as u64 + tracks;
+        let walking = Walker::endless_bytes(edges, self.walk.q) + 4 * edges.nodes as u64 + tracks;
         rounds::bytes::<i16>(edges.nodes, self.dim, tasks * tile::capacity(self)) + walking
     }
 }
@@ -96,11 +96,11 @@ pub fn train(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch
     if let Some(base) = base.filter(|base| base.frozen) {
         return fold_in::train(edges, options, base, watch);
     }
-    let walker = Walker::new(edges, options.walk.p, options.walk.q, watch)?;
+    let walker = Walker::endless(edges, options.walk.p, options.walk.q, watch)?;
     let (unit, limit) = (options.unit(), f32::from(LIMIT));
     let mut table = Matrix::build(edges.nodes, options.dim, watch, |node, levels| {
         let mut vector = vec![0.0; options.dim];
-        first_vector(walker.graph(), options, base, node, &mut vector);
+        first_vector(&walker, options, base, node, &mut vector);
         levels.iter_mut().zip(vector).for_each(|(level, value)| *level = nearest((value * unit).clamp(-limit, limit)));
     })?;
     let starts = Random::new(options.walk.seed, Purpose::Order, 0).permutation(edges.nodes);
@@ -115,14 +115,14 @@ pub fn train(edges: &Edges, options: &Options, base: Option<Base>, watch: &Watch
 }
 
 /// A small random vector. With a base, a node starts at its old vector, or else among its neighbours'.
-fn first_vector(graph: &Graph, options: &Options, base: Option<Base>, node: usize, vector: &mut [f32]) {
+fn first_vector(walker: &Walker, options: &Options, base: Option<Base>, node: usize, vector: &mut [f32]) {
     if let Some(old) = base.and_then(|base| base.vector(node)) {
         return vector.copy_from_slice(old);
     }
     Random::new(options.walk.seed, Purpose::Init, node as u64).fill(vector, 0.5 / (options.dim as f32).sqrt());
     let known: Vec<&[f32]> = base
         .iter()
-        .flat_map(|base| graph.neighbours(node as u32).iter().filter_map(|&other| base.vector(other as usize)))
+        .flat_map(|base| walker.first_steps(node as u32).into_iter().filter_map(|other| base.vector(other as usize)))
         .collect();
     if !known.is_empty() {
         vector.fill(0.0);

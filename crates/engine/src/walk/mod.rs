@@ -6,6 +6,7 @@ mod alias;
 mod bias;
 mod neighbour_set;
 mod plan;
+mod turning;
 
 use alias::AliasTables;
 use bias::Bias;
@@ -40,6 +41,8 @@ pub struct Walker {
     graph: Graph,
     alias: Option<AliasTables>,
     bias: Option<Bias>,
+    /// Whether `graph` is one of [`turning`]'s states, and not of nodes.
+    turns: bool,
 }
 
 impl Walker {
@@ -50,7 +53,31 @@ impl Walker {
         let chances = graph.weights().map(|_| graph.step_probabilities(watch)).transpose()?;
         let alias = chances.as_ref().map(|chances| AliasTables::new(&graph, chances, watch)).transpose()?;
         let bias = (p != 1.0 || q != 1.0).then(|| Bias::new(&graph, chances, p, q, watch)).transpose()?;
-        Ok(Self { graph, alias, bias })
+        Ok(Self { graph, alias, bias, turns: false })
+    }
+
+    /// As [`Self::new`], but no walk ends early: in a directed graph they go both ways, and turn at dead ends.
+    pub fn endless(edges: &Edges, p: f64, q: f64, watch: &Watch) -> Result<Self> {
+        if !edges.directed {
+            return Self::new(edges, p, q, watch);
+        }
+        Ok(Self { turns: true, ..Self::new(&turning::states(edges, watch)?, p, q, watch)? })
+    }
+
+    /// The memory of [`Self::endless`].
+    pub fn endless_bytes(edges: &Edges, q: f64) -> u64 {
+        let once = Self::bytes(edges, q);
+        // A graph of states usually has under three arcs for each edge, and is listed before it is built.
+        if edges.directed { 3 * (once + edges.bytes()) } else { once }
+    }
+
+    /// The nodes that a walk from `node` can come to first.
+    pub fn first_steps(&self, node: u32) -> Vec<u32> {
+        if !self.turns {
+            return self.graph.neighbours(node).to_vec();
+        }
+        let states = [turning::along(node), turning::against(node)];
+        states.iter().flat_map(|&state| self.graph.neighbours(state)).map(|&state| turning::node_of(state)).collect()
     }
 
     pub fn bytes(edges: &Edges, q: f64) -> u64 {

@@ -97,3 +97,12 @@ fn a_walk_does_not_depend_on_the_others() {
     let all = plan((0..30).collect(), 2, 10, [0.5, 2.0]).sample(&walker, 0..60);
     assert_eq!(plan(vec![7], 2, 10, [0.5, 2.0]).sample(&walker, 1..2), all[370..380]);
 }
+
+#[test]
+fn an_endless_walk_turns_at_dead_ends_and_nowhere_else() {
+    let watch = &Watch::default();
+    let chain = Edges::canonical(4, true, vec![[0, 1], [1, 2], [2, 3]], None, watch).unwrap();
+    let walker = Walker::endless(&chain, 1.0, 1.0, watch).unwrap();
+    let plan = WalkPlan { starts: vec![2], options: WalkOptions { walks: 2, length: 8, p: 1.0, q: 1.0, seed: 0 } };
+    assert_eq!(plan.sample(&walker, 0..2), [[2, 3, 2, 1, 0, 1, 2, 3], [2, 1, 0, 1, 2, 3, 2, 1]].concat());
+}
