@@ -5,7 +5,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use bytes::Bytes;
 use rayon::prelude::*;
@@ -46,21 +46,32 @@ pub(crate) fn opened<T>(result: io::Result<T>, path: &Path) -> Result<T> {
     }
 }
 
+/// A file that stays open only while someone holds it. Any other read opens it for that moment.
 #[derive(Clone)]
 pub(crate) struct CheckedFile {
-    file: Arc<File>,
+    held: Arc<Mutex<Weak<File>>>,
     pub path: PathBuf,
     sum: FileSum,
 }
 
 impl CheckedFile {
-    pub fn open(path: PathBuf, sum: FileSum) -> Result<Self> {
-        let file = opened(open_plain(&path), &path)?;
-        let bytes = file.metadata().during("read", &path)?.len();
-        if bytes != sum.bytes || bytes.div_ceil(BLOCK as u64) != sum.blocks.len() as u64 {
-            return Err(damaged(&path, format!("it has {bytes} bytes, and the manifest says {}", sum.bytes)));
+    pub fn new(path: PathBuf, sum: FileSum) -> Self {
+        Self { held: Arc::default(), path, sum }
+    }
+
+    /// Opens the file, unless it is open, and keeps it so while the result lives.
+    pub fn hold(&self) -> Result<Arc<File>> {
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(file) = held.upgrade() {
+            return Ok(file);
         }
-        Ok(Self { file: Arc::new(file), path, sum })
+        let file = Arc::new(opened(open_plain(&self.path), &self.path)?);
+        let bytes = file.metadata().during("read", &self.path)?.len();
+        if bytes != self.sum.bytes || bytes.div_ceil(BLOCK as u64) != self.sum.blocks.len() as u64 {
+            return Err(damaged(&self.path, format!("it has {bytes} bytes, and the manifest says {}", self.sum.bytes)));
+        }
+        *held = Arc::downgrade(&file);
+        Ok(file)
     }
 
     pub fn len(&self) -> u64 {
@@ -75,7 +86,7 @@ impl CheckedFile {
         let first = start / BLOCK as u64;
         let from = first * BLOCK as u64;
         let mut bytes = vec![0; (end.next_multiple_of(BLOCK as u64).min(self.len()) - from) as usize];
-        opened(read_at(&self.file, &mut bytes, from), &self.path)?;
+        opened(read_at(&*self.hold()?, &mut bytes, from), &self.path)?;
         if !bytes.chunks(BLOCK).zip(&self.sum.blocks[first as usize..]).all(|(block, sum)| sha256(block) == *sum) {
             return Err(damaged(&self.path, "its checksum does not match"));
         }
@@ -109,13 +120,8 @@ pub(crate) struct SummingWriter {
 }
 
 impl SummingWriter {
-    pub fn create(path: &Path) -> io::Result<Self> {
-        Ok(Self {
-            file: File::create_new(path)?,
-            pending: Vec::new(),
-            sum: FileSum { bytes: 0, blocks: Vec::new() },
-            unsynced: 0,
-        })
+    pub fn new(file: File) -> Self {
+        Self { file, pending: Vec::new(), sum: FileSum { bytes: 0, blocks: Vec::new() }, unsynced: 0 }
     }
 
     /// Writes the first `len` pending bytes, and hashes them meanwhile.

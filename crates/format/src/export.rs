@@ -1,6 +1,6 @@
 //! Copies of a model's vectors in other tools' formats, under the store's `exports/`.
 
-use std::fs::{self, File};
+use std::fs::{self};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,11 +8,11 @@ use arrow_ipc::writer::FileWriter;
 use rayon::prelude::*;
 
 use crate::error::{During, proceed};
-use crate::publish::sync_folder;
+use crate::staging::sync_folder;
 use crate::write::Table;
 use crate::{Cancelled, Error, Key, ModelId, Result, Store, Vectors};
 
-pub(crate) const EXPORTS: &str = "exports";
+const EXPORTS: &str = "exports";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ExportFormat {
@@ -27,7 +27,13 @@ impl ExportFormat {
 }
 
 impl Store {
-    pub(crate) fn export_path(&self, id: &ModelId, format: ExportFormat) -> PathBuf {
+    pub(crate) fn remove_exports(&self, id: &ModelId) {
+        if fs::symlink_metadata(self.root().join(EXPORTS)).is_ok_and(|found| found.is_dir()) {
+            ExportFormat::ALL.iter().for_each(|&format| _ = fs::remove_file(self.export_path(id, format)));
+        }
+    }
+
+    fn export_path(&self, id: &ModelId, format: ExportFormat) -> PathBuf {
         let extension = if format == ExportFormat::Arrow { "arrow" } else { "txt" };
         self.root().join(EXPORTS).join(format!("{id}.{extension}"))
     }
@@ -45,7 +51,7 @@ impl Store {
         }
         let staging = self.stage(cancelled)?;
         let (staged, path) = (staging.path("export"), self.export_path(id, format));
-        let mut file = BufWriter::new(File::create_new(&staged).during("create", &path)?);
+        let mut file = BufWriter::new(self.privacy().create_file(&staged).during("create", &path)?);
         match format {
             ExportFormat::Arrow => write_arrow(&mut file, vectors, &path, cancelled)?,
             ExportFormat::Word2vec => write_words(&mut file, vectors, &path, cancelled)?,
@@ -53,7 +59,7 @@ impl Store {
         file.into_inner().map_err(io::Error::from).and_then(|file| file.sync_all()).during("write", &path)?;
 
         let folder = self.root().join(EXPORTS);
-        fs::create_dir_all(&folder).during("create", &folder)?;
+        self.ensure_folder(&folder).during("create", &folder)?;
         if fs::symlink_metadata(&folder).during("read", &folder)?.is_symlink() {
             return Err(Error::Invalid(format!(
                 "{} is a link, which walkvec does not follow; remove it",

@@ -1,6 +1,9 @@
 //! An open model. Its files are opened together, so it stays readable if it is then dropped.
 
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
@@ -11,15 +14,26 @@ use crate::checked_file::CheckedFile;
 use crate::error::proceed;
 use crate::read::ParquetFile;
 use crate::write::{EDGE_COLUMNS, TRIPLE_COLUMNS, WEIGHT_COLUMN};
-use crate::{Cancelled, Manifest, Part, Result, VectorFile};
+use crate::{Cancelled, FileSum, Manifest, Part, Result, VectorFile};
 
 pub struct Model {
     manifest: Manifest,
     folder: PathBuf,
     embeddings: VectorFile,
     relations: Option<VectorFile>,
-    edges: Option<CheckedFile>,
-    triples: Option<CheckedFile>,
+    files: BTreeMap<Part, CheckedFile>,
+    own_hold: Option<Hold>,
+}
+
+/// Keeps a model's files open.
+pub struct Hold {
+    _files: Vec<Arc<File>>,
+}
+
+impl Hold {
+    fn of(files: &BTreeMap<Part, CheckedFile>) -> Result<Self> {
+        Ok(Self { _files: files.values().map(CheckedFile::hold).collect::<Result<_>>()? })
+    }
 }
 
 /// A node model's edges, as rows of its embeddings, in ascending order.
@@ -30,26 +44,28 @@ pub struct EdgeRows {
 
 impl Model {
     pub(crate) fn open(folder: PathBuf, manifest: Manifest) -> Result<Self> {
-        let open = |part: Part| {
-            manifest
-                .files
-                .get(&part)
-                .map(|sum| CheckedFile::open(folder.join(part.file_name()), sum.clone()))
-                .transpose()
-        };
-        let vectors = |part: Part| open(part)?.map(|file| VectorFile::open(file, manifest.dim)).transpose();
+        let checked =
+            |(&part, sum): (&Part, &FileSum)| (part, CheckedFile::new(folder.join(part.file_name()), sum.clone()));
+        let files: BTreeMap<_, _> = manifest.files.iter().map(checked).collect();
+        let own_hold = Some(Hold::of(&files)?);
+        let vectors =
+            |part: Part| files.get(&part).map(|file| VectorFile::open(file.clone(), manifest.dim)).transpose();
         let embeddings = vectors(Part::Embeddings)?.expect("a checked manifest lists the embeddings");
         if embeddings.rows() != manifest.keys {
             return Err(embeddings.parquet.damaged("its row count is not the manifest's"));
         }
-        Ok(Self {
-            embeddings,
-            relations: vectors(Part::Relations)?,
-            edges: open(Part::Edges)?,
-            triples: open(Part::Triples)?,
-            manifest,
-            folder,
-        })
+        Ok(Self { embeddings, relations: vectors(Part::Relations)?, files, own_hold, manifest, folder })
+    }
+
+    /// Keeps the files open while the result lives.
+    pub fn hold(&self) -> Result<Hold> {
+        Hold::of(&self.files)
+    }
+
+    /// Lets the files close whenever there is no [`Hold`] on them. A model that is kept for long should:
+    /// descriptors are few, and Windows drops no model whose files are open.
+    pub fn release(&mut self) {
+        self.own_hold = None;
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -75,19 +91,21 @@ impl Model {
             read_links(file, EDGE_COLUMNS, [self.manifest.keys; 2], cancelled)
                 .map(|(ends, weights)| EdgeRows { ends, weights })
         };
-        self.edges.as_ref().map(read).transpose()
+        self.files.get(&Part::Edges).map(read).transpose()
     }
 
     /// A knowledge graph's `[head, relation, tail]` rows, in ascending order.
     pub fn triples(&self, cancelled: Cancelled) -> Result<Option<Vec<[u32; 3]>>> {
         let limits = [self.manifest.keys, self.relations().map_or(0, VectorFile::rows), self.manifest.keys];
-        self.triples.as_ref().map(|file| Ok(read_links(file, TRIPLE_COLUMNS, limits, cancelled)?.0)).transpose()
+        self.files
+            .get(&Part::Triples)
+            .map(|file| Ok(read_links(file, TRIPLE_COLUMNS, limits, cancelled)?.0))
+            .transpose()
     }
 
     /// Checks every byte of every file.
     pub fn verify(&self, cancelled: Cancelled) -> Result<()> {
-        let vectors = [Some(&self.embeddings), self.relations()].into_iter().flatten().map(|file| &file.parquet.file);
-        vectors.chain(&self.edges).chain(&self.triples).try_for_each(|file| file.verify(cancelled))
+        self.files.values().try_for_each(|file| file.verify(cancelled))
     }
 }
 

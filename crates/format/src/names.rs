@@ -1,20 +1,23 @@
-//! `names.json`: one JSON object from names to ids.
+//! Names: `names.json` says which model has each, and `history.json` which models had it before.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::Path;
+
+use serde::de::DeserializeOwned;
 
 use crate::checked_file::read_plain;
 use crate::error::During;
-use crate::publish::{LEFTOVER, sync_folder};
 use crate::{Error, ModelId, Result};
 
-const NAMES: &str = "names.json";
+pub(crate) const NAMES: &str = "names.json";
+pub(crate) const HISTORY: &str = "history.json";
 const MAX_NAME_BYTES: usize = 255;
 const MIN_ID_PREFIX: usize = 8;
 
 pub(crate) type Names = BTreeMap<String, ModelId>;
+/// For each name, the stored models that have lost it, the latest last.
+pub(crate) type History = BTreeMap<String, Vec<ModelId>>;
 
 pub(crate) fn could_be_id(text: &str) -> bool {
     (MIN_ID_PREFIX..=64).contains(&text.len()) && text.bytes().all(|digit| digit.is_ascii_hexdigit())
@@ -34,24 +37,16 @@ pub fn check_name(name: &str) -> Result<()> {
     }
 }
 
-pub(crate) fn read(store: &Path) -> Result<Names> {
-    let path = store.join(NAMES);
+/// One of the two files, which is empty until it is first written.
+pub(crate) fn read<T: DeserializeOwned + Default>(store: &Path, file: &str) -> Result<T> {
+    let path = store.join(file);
     match read_plain(&path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Names::new()),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(T::default()),
         bytes => serde_json::from_slice(&bytes.during("read", &path)?)
             .map_err(|error| Error::DamagedNames { reason: error.to_string(), path }),
     }
 }
 
-/// Replaces the file atomically. The caller holds the store's lock.
-pub(crate) fn write(store: &Path, names: &Names) -> Result<()> {
-    let (draft, path) = (store.join(format!("{LEFTOVER}{NAMES}")), store.join(NAMES));
-    let json = serde_json::to_string_pretty(names).expect("names are text") + "\n";
-    let written =
-        File::create_new(&draft).and_then(|mut file| file.write_all(json.as_bytes()).and_then(|()| file.sync_all()));
-    written
-        .and_then(|()| fs::rename(&draft, &path))
-        .inspect_err(|_| _ = fs::remove_file(&draft))
-        .during("write", &path)?;
-    sync_folder(store)
+pub(crate) fn to_bytes(content: &impl serde::Serialize) -> Vec<u8> {
+    (serde_json::to_string_pretty(content).expect("names are text") + "\n").into_bytes()
 }

@@ -1,27 +1,20 @@
-//! Every change to a store. Each is a rename made under one lock, so a crash at any point leaves
-//! whole models, and at most some leftovers that the next change sweeps.
+//! Adding, naming and removing models.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
-use tempfile::TempDir;
 
 use crate::error::{During, proceed};
-use crate::export::EXPORTS;
 use crate::manifest::MANIFEST;
+use crate::names::{HISTORY, History, NAMES, Names};
+use crate::staging::{LEFTOVER, Lock, remove_leftover, sync_folder};
 use crate::write::{EDGE_COLUMNS, LinkTable, TRIPLE_COLUMNS, Table, write_parquet};
 use crate::{
-    Cancelled, Error, ExportFormat, FORMAT_VERSION, Identity, KeyType, Manifest, ModelId, Part, Result, Store,
-    VectorSource, Vectors, check_name, names,
+    Cancelled, Error, FORMAT_VERSION, Identity, KeyType, Manifest, ModelId, Part, Result, Store, VectorSource, Vectors,
+    check_name, names,
 };
-
-const LOCK: &str = ".lock";
-/// Starts the name of anything in a store that is not yet, or no longer, part of it.
-pub(crate) const LEFTOVER: &str = ".tmp-";
 
 /// What a model holds besides its embeddings.
 #[derive(Clone, Copy)]
@@ -43,100 +36,13 @@ pub struct Draft<'a, V = Vectors<'a>> {
     pub stats: BTreeMap<String, Value>,
 }
 
-/// An OS lock, which ends with its process.
-struct Lock(File);
-
-impl Lock {
-    fn try_take(path: &Path) -> io::Result<Option<Self>> {
-        if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
-            return Err(io::Error::other("it is not a plain file"));
-        }
-        // A lock file that another user made may be readable only, which is enough to lock it.
-        let file = File::create_new(path).or_else(|error| {
-            if error.kind() == io::ErrorKind::AlreadyExists { File::open(path) } else { Err(error) }
-        })?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing is not enough: a child forked meanwhile shares the lock.
-        _ = self.0.unlock();
-    }
-}
-
-/// A private folder in the store, locked against sweeping while it lives.
-pub(crate) struct Staging {
-    _lock: Option<Lock>,
-    folder: TempDir,
-}
-
-impl Staging {
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-}
-
-pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
-    // Windows cannot open a folder to sync it.
-    if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()).during("sync", folder) } else { Ok(()) }
-}
-
-/// Removes a file, a link or a folder, following no link.
-fn remove(path: &Path) -> io::Result<()> {
-    if fs::symlink_metadata(path)?.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
-}
-
 impl Store {
-    /// Fails where [`Self::publish`] surely would, so that no training is wasted. Leaves nothing.
-    pub fn check_writable(&self) -> Result<()> {
-        let nearest = self.root().ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
-        tempfile::tempfile_in(nearest).map(drop).during("write to the store", self.root())
-    }
-
-    /// Waits for the store's lock, then sweeps what crashed writers left.
-    fn lock(&self, cancelled: Cancelled) -> Result<Lock> {
-        if !self.root().is_dir() {
-            fs::create_dir_all(self.root()).during("create the store", self.root())?;
-            self.root().parent().filter(|parent| parent.is_dir()).map_or(Ok(()), sync_folder)?;
-        }
-        let path = self.root().join(LOCK);
-        let lock = loop {
-            proceed(cancelled)?;
-            match Lock::try_take(&path).during("lock", &path)? {
-                Some(lock) => break lock,
-                None => std::thread::sleep(Duration::from_millis(2)),
-            }
-        };
-        let entries = fs::read_dir(self.root()).during("list", self.root())?.flatten();
-        for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(LEFTOVER)) {
-            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            if !(is_folder && matches!(Lock::try_take(&entry.path().join(LOCK)), Ok(None))) {
-                _ = remove(&entry.path());
-            }
-        }
-        Ok(lock)
-    }
-
-    pub(crate) fn stage(&self, cancelled: Cancelled) -> Result<Staging> {
-        let _store = self.lock(cancelled)?;
-        let folder = tempfile::Builder::new()
-            .prefix(LEFTOVER)
-            .tempdir_in(self.root())
-            .during("write to the store", self.root())?;
-        Ok(Staging { _lock: Lock::try_take(&folder.path().join(LOCK)).during("lock", folder.path())?, folder })
-    }
-
-    /// Whether the model is there with every byte right.
+    /// Whether the model is there with every byte right. One of a later format is an error, so that
+    /// nothing takes it for damaged and replaces it.
     pub fn is_intact(&self, id: &ModelId, cancelled: Cancelled) -> Result<bool> {
         match self.open(id).and_then(|model| model.verify(cancelled)) {
             Ok(()) => Ok(true),
-            Err(Error::UnknownModel { .. } | Error::Damaged { .. } | Error::LaterFormat { .. }) => Ok(false),
+            Err(Error::UnknownModel { .. } | Error::Damaged { .. }) => Ok(false),
             Err(error) => Err(error),
         }
     }
@@ -152,9 +58,9 @@ impl Store {
         name.map_or(Ok(()), check_name)?;
         let staging = self.stage(cancelled)?;
         let staged = staging.path("model");
-        let id = write_model(draft, &staged, cancelled)?;
+        let id = write_model(self, draft, &staged, cancelled)?;
 
-        let _store = self.lock(cancelled)?;
+        let lock = self.lock(cancelled)?;
         if !self.is_intact(&id, cancelled)? {
             let folder = self.folder(&id);
             if self.contains(&id) {
@@ -163,57 +69,101 @@ impl Store {
             fs::rename(&staged, &folder).during("publish", &folder)?;
             sync_folder(self.root())?;
         }
-        name.map_or(Ok(()), |name| self.move_name(name, &id))?;
+        name.map_or(Ok(()), |name| self.move_name(&lock, name, &id))?;
         Ok(id)
     }
 
     /// Points `name` at a stored model.
     pub fn set_name(&self, name: &str, id: &ModelId, cancelled: Cancelled) -> Result<()> {
         check_name(name)?;
-        let _store = self.lock(cancelled)?;
-        if self.contains(id) { self.move_name(name, id) } else { Err(self.unknown(id.as_str())) }
+        let lock = self.lock_and_sweep(cancelled)?;
+        if self.contains(id) { self.move_name(&lock, name, id) } else { Err(self.unknown(id.as_str())) }
     }
 
-    fn move_name(&self, name: &str, id: &ModelId) -> Result<()> {
+    fn move_name(&self, lock: &Lock, name: &str, id: &ModelId) -> Result<()> {
         let mut names = self.names()?;
-        if names.insert(name.to_owned(), id.clone()).as_ref() == Some(id) {
-            Ok(())
-        } else {
-            names::write(self.root(), &names)
+        match names.insert(name.to_owned(), id.clone()) {
+            Some(before) if before == *id => return Ok(()),
+            Some(before) => {
+                let mut history: History = names::read(self.root(), HISTORY)?;
+                let losers = history.entry(name.to_owned()).or_default();
+                losers.retain(|loser| *loser != before && loser != id);
+                losers.push(before);
+                self.replace_file(lock, HISTORY, &names::to_bytes(&history))?;
+            }
+            None => (),
         }
+        self.replace_file(lock, NAMES, &names::to_bytes(&names))
+    }
+
+    /// Of the models that have had `name` and have no other, removes all but the latest `keep`. The one
+    /// that has it now always stays.
+    pub fn prune(&self, name: &str, keep: usize, cancelled: Cancelled) -> Result<()> {
+        let lock = self.lock_and_sweep(cancelled)?;
+        let names = self.names()?;
+        let name_count = |id: &ModelId| names.values().filter(|&named| named == id).count();
+        let current_counts = names.get(name).is_some_and(|current| name_count(current) == 1);
+        let mut history: History = names::read(self.root(), HISTORY)?;
+        let losers = history.remove(name).unwrap_or_default();
+        let nameless = losers.iter().rev().filter(|id| name_count(id) == 0 && self.contains(id));
+        for id in nameless.skip(keep.saturating_sub(current_counts.into())) {
+            proceed(cancelled)?;
+            self.remove_locked(&lock, id)?;
+        }
+        Ok(())
     }
 
     /// Removes a model, intact or not, with its names and exports.
     pub fn remove(&self, id: &ModelId, cancelled: Cancelled) -> Result<()> {
-        let _store = self.lock(cancelled)?;
+        self.remove_locked(&self.lock_and_sweep(cancelled)?, id)
+    }
+
+    fn remove_locked(&self, lock: &Lock, id: &ModelId) -> Result<()> {
         // The files go before the names, whose rewriting needs room that a full disk lacks.
-        let stored = self.contains(id);
-        if stored {
-            let (folder, trash) = (self.folder(id), self.root().join(format!("{LEFTOVER}{id}")));
+        let was_stored = self.contains(id);
+        if was_stored {
+            let folder = self.folder(id);
+            let trash = self.root().join(format!("{LEFTOVER}{id}"));
             fs::rename(&folder, &trash).during("drop", &folder)?;
             sync_folder(self.root())?;
-            remove(&trash).during("drop", &folder)?;
+            remove_leftover(&trash);
         }
-        if fs::symlink_metadata(self.root().join(EXPORTS)).is_ok_and(|found| found.is_dir()) {
-            ExportFormat::ALL.iter().for_each(|&format| _ = fs::remove_file(self.export_path(id, format)));
+        self.remove_exports(id);
+        let was_named = self.forget_names(lock, id)?;
+        if was_stored || was_named { Ok(()) } else { Err(self.unknown(id.as_str())) }
+    }
+
+    /// Takes the id out of both files of names, and says whether it had a name.
+    fn forget_names(&self, lock: &Lock, id: &ModelId) -> Result<bool> {
+        let mut history: History = unless_damaged(names::read(self.root(), HISTORY))?;
+        if history.values().flatten().any(|loser| loser == id) {
+            history.values_mut().for_each(|losers| losers.retain(|loser| loser != id));
+            history.retain(|_, losers| !losers.is_empty());
+            self.replace_file(lock, HISTORY, &names::to_bytes(&history))?;
         }
-        let mut names = match self.names() {
-            Err(Error::DamagedNames { .. }) => BTreeMap::new(),
-            names => names?,
-        };
-        match (names.extract_if(.., |_, named| named == id).count(), stored) {
-            (0, true) => Ok(()),
-            (0, false) => Err(self.unknown(id.as_str())),
-            _ => names::write(self.root(), &names),
+        let mut names: Names = unless_damaged(self.names())?;
+        let was_named = names.extract_if(.., |_, named| named == id).count() > 0;
+        if was_named {
+            self.replace_file(lock, NAMES, &names::to_bytes(&names))?;
         }
+        Ok(was_named)
+    }
+}
+
+/// A damaged file of names counts as empty, so that it is left as it is and a model can still be dropped.
+fn unless_damaged<T: Default>(read: Result<T>) -> Result<T> {
+    match read {
+        Err(Error::DamagedNames { .. }) => Ok(T::default()),
+        other => other,
     }
 }
 
 /// Writes a model into the new folder `folder`, and syncs all of it.
-fn write_model(draft: Draft<impl VectorSource>, folder: &Path, cancelled: Cancelled) -> Result<ModelId> {
-    fs::create_dir(folder).during("create", folder)?;
-    let write =
-        |part: Part, table: &dyn Table| Ok((part, write_parquet(table, &folder.join(part.file_name()), cancelled)?));
+fn write_model(store: &Store, draft: Draft<impl VectorSource>, folder: &Path, cancelled: Cancelled) -> Result<ModelId> {
+    store.privacy().create_folder(folder).during("create", folder)?;
+    let write = |part: Part, table: &dyn Table| {
+        Ok((part, write_parquet(table, &folder.join(part.file_name()), store.privacy(), cancelled)?))
+    };
     let write_links = || -> Result<Vec<_>> {
         Ok(match draft.links {
             Links::None => vec![],
@@ -243,9 +193,7 @@ fn write_model(draft: Draft<impl VectorSource>, folder: &Path, cancelled: Cancel
         files: links?.into_iter().chain([embeddings?]).collect(),
     };
     let path = folder.join(MANIFEST);
-    File::create_new(&path)
-        .and_then(|mut file| file.write_all(&manifest.to_bytes()).and_then(|()| file.sync_all()))
-        .during("write", &path)?;
+    store.write_file(&path, &manifest.to_bytes()).during("write", &path)?;
     sync_folder(folder)?;
     Ok(manifest.id)
 }

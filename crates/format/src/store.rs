@@ -8,18 +8,29 @@ use std::path::{Path, PathBuf};
 use crate::checked_file::{opened, read_plain};
 use crate::error::{During, damaged};
 use crate::manifest::MANIFEST;
-use crate::names::{self, could_be_id};
-use crate::{Error, Manifest, Model, ModelId, Result};
+use crate::names::{self, NAMES, could_be_id};
+use crate::{Error, Manifest, Model, ModelId, Privacy, Result};
 
 /// A folder of models. It need not exist until the first is published.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Store {
     root: PathBuf,
+    privacy: Privacy,
 }
 
 impl Store {
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into() }
+        Self { root: root.into(), privacy: Privacy::default() }
+    }
+
+    /// Limits who may read what is written through this handle.
+    #[must_use]
+    pub fn with_privacy(self, privacy: Privacy) -> Self {
+        Self { privacy, ..self }
+    }
+
+    pub(crate) fn privacy(&self) -> Privacy {
+        self.privacy
     }
 
     pub fn root(&self) -> &Path {
@@ -48,7 +59,7 @@ impl Store {
     }
 
     pub fn names(&self) -> Result<BTreeMap<String, ModelId>> {
-        names::read(&self.root)
+        names::read(&self.root, NAMES)
     }
 
     /// The id that a name, an id, or a unique id prefix of 8 or more characters stands for.

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use crate::checked_file::SummingWriter;
 use crate::error::{During, proceed};
-use crate::{Cancelled, FileSum, Key, KeyType, Keys, Result};
+use crate::{Cancelled, FileSum, Key, KeyType, Keys, Privacy, Result};
 
 /// A look-up reads one row group, so they are small.
 const GROUP_BYTES: usize = 1 << 20;
@@ -136,7 +136,7 @@ impl<const N: usize> Table for LinkTable<'_, N> {
 }
 
 /// Writes and syncs a new Parquet file, encoding its row groups in parallel.
-pub(crate) fn write_parquet(table: &dyn Table, path: &Path, cancelled: Cancelled) -> Result<FileSum> {
+pub(crate) fn write_parquet(table: &dyn Table, path: &Path, privacy: Privacy, cancelled: Cancelled) -> Result<FileSum> {
     let properties = WriterProperties::builder()
         .set_dictionary_enabled(false)
         .set_statistics_enabled(EnabledStatistics::None)
@@ -145,7 +145,7 @@ pub(crate) fn write_parquet(table: &dyn Table, path: &Path, cancelled: Cancelled
         .set_write_batch_size(1 << 14)
         .build();
     let schema = table.batch(0..0).schema();
-    let file = SummingWriter::create(path).during("create", path)?;
+    let file = SummingWriter::new(privacy.create_file(path).during("create", path)?);
     let (mut writer, factory) = ArrowWriter::try_new(file, schema.clone(), Some(properties))
         .and_then(ArrowWriter::into_serialized_writer)
         .during("write", path)?;
