@@ -1,22 +1,23 @@
-//! The `walkvec` command: runs SQL on a database, with SQLite and walkvec built in.
+//! Running SQL, and printing its rows.
 
-use std::error::Error;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, process};
 
-use clap::Parser;
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::ValueRef;
 use rusqlite::{Batch, Connection};
 use walkvec_format::Key;
 
-/// Runs SQL on a SQLite database, with walkvec's functions. Rows print with `|` between the values.
-#[derive(Parser)]
-#[command(version)]
-struct Arguments {
+use crate::Result;
+
+/// What shells expect of a program that Ctrl-C ended.
+const INTERRUPTED_CODE: u8 = 130;
+
+#[derive(clap::Args)]
+#[group(id = "run")]
+pub struct Arguments {
     /// The database file, or :memory:
     database: PathBuf,
     /// SQL to run after the files; standard input, if there is neither
@@ -31,25 +32,14 @@ struct Arguments {
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-fn main() -> ExitCode {
-    match run(Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            eprintln!("walkvec: {error}");
-            ExitCode::from(if INTERRUPTED.load(Relaxed) { 130 } else { 1 })
-        }
-    }
+pub fn failure_code() -> u8 {
+    if INTERRUPTED.load(Relaxed) { INTERRUPTED_CODE } else { 1 }
 }
 
-fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
+pub fn run(arguments: Arguments) -> Result<()> {
     let read =
         |path: &PathBuf| fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()));
-    let mut scripts = arguments.file.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    let mut scripts = arguments.file.iter().map(read).collect::<std::result::Result<Vec<_>, _>>()?;
     scripts.extend(arguments.sql);
     if scripts.is_empty() {
         scripts.push(io::read_to_string(io::stdin())?);
@@ -58,7 +48,9 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     let connection = Connection::open(&arguments.database)?;
     walkvec::register(&connection)?;
     let handle = connection.get_interrupt_handle();
-    ctrlc::set_handler(move || if INTERRUPTED.swap(true, Relaxed) { process::exit(130) } else { handle.interrupt() })?;
+    ctrlc::set_handler(move || {
+        if INTERRUPTED.swap(true, Relaxed) { process::exit(INTERRUPTED_CODE.into()) } else { handle.interrupt() }
+    })?;
 
     let mut out = BufWriter::new(io::stdout().lock());
     for script in &scripts {
