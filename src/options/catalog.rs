@@ -34,6 +34,8 @@ options! {
     EMBEDDING = "embedding", Text, Column;
     GROUP = "group", Text, Column;
     NODE = "node", Text, Column;
+    SIDES = "sides", integer(1, 2, None), Column;
+    STRICT = "strict", Kind::Flag { default: Some(true) }, Column;
     DIRECTED = "directed", OFF, Result;
     SRC_PREFIX = "src_prefix", Text, Result;
     DST_PREFIX = "dst_prefix", Text, Result;
@@ -87,6 +89,7 @@ options! {
     TITLE = "title", Text, Other;
 
     NAME = "name", Text, Other;
+    KEEP = "keep", integer(1, u32::MAX as u64, None), Other;
     BASE = "base", Text, Other;
     FREEZE = "freeze", OFF, Result;
 
@@ -96,8 +99,8 @@ options! {
     PROGRESS = "progress", UNSET, Other;
 }
 
-pub const GRAPH_SOURCE: &[&Opt] = &[&SRC, &DST, &WEIGHT, &GRAPH, &DIRECTED, &SRC_PREFIX, &DST_PREFIX];
-pub const TRIPLE_SOURCE: &[&Opt] = &[&HEAD, &RELATION, &TAIL];
+pub const GRAPH_SOURCE: &[&Opt] = &[&SRC, &DST, &WEIGHT, &GRAPH, &DIRECTED, &SRC_PREFIX, &DST_PREFIX, &SIDES, &STRICT];
+pub const TRIPLE_SOURCE: &[&Opt] = &[&HEAD, &RELATION, &TAIL, &STRICT];
 pub const WALKING: &[&Opt] = &[&WALKS, &LENGTH, &P, &Q, &SEED];
 pub const SKIP_GRAM: &[&Opt] = &[&DIM, &WINDOW, &NEGATIVES, &EPOCHS, &LEARNING_RATE];
 pub const REFRESH: &[&Opt] = &[&BASE, &FREEZE];

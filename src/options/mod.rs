@@ -56,7 +56,7 @@ pub enum Kind {
 pub enum Role {
     /// Affects a model's vectors, and so its id.
     Result,
-    /// Says where in the source the data is.
+    /// Says how the source is read. A model records those that were given, apart from its id.
     Column,
     Other,
 }
@@ -122,7 +122,13 @@ pub struct Options {
 
 impl Options {
     pub fn parse(groups: &[&[&'static Opt]], argument: ValueRef) -> Result<Self> {
-        let mut options = Self { declared: groups.concat(), values: BTreeMap::new(), inherited: Vec::new() };
+        let mut declared = Vec::<&Opt>::new();
+        for option in groups.concat() {
+            if declared.iter().all(|earlier| earlier.name != option.name) {
+                declared.push(option);
+            }
+        }
+        let mut options = Self { declared, values: BTreeMap::new(), inherited: Vec::new() };
         let entries = match argument.as_str_or_null() {
             Ok(None) => Vec::new(),
             Ok(Some(text)) => json::object(text).map_err(|cause| {
@@ -191,7 +197,10 @@ impl Options {
 
     /// The value of every option of one role that has a value.
     pub fn with_role(&self, role: Role) -> BTreeMap<String, Value> {
-        let options = self.declared.iter().filter(|option| option.role == role);
+        let options = self
+            .declared
+            .iter()
+            .filter(|option| option.role == role && (role == Role::Result || self.given(option).is_some()));
         // Empty text, as a prefix, is the same as none.
         options
             .filter_map(|option| Some((option.name.to_owned(), self.value(option).filter(|value| value != "")?)))

@@ -1,21 +1,8 @@
-//! Which column holds what: by option, else by its usual name, else by position.
+//! Which column holds what: by option, else by its usual name, else by what the names suggest, else by position.
 
+use super::meaning::{Meaning, bare, same_name};
 use crate::error::{Result, bail, quoted};
-use crate::options::{Opt, Options};
-
-/// Something that a column of a source can hold.
-pub struct Meaning {
-    pub option: &'static Opt,
-    pub usual_names: &'static [&'static str],
-}
-
-/// Letter case, outer spaces and a byte-order mark do not count.
-pub fn same_name(a: &str, b: &str) -> bool {
-    let plain = |name: &str| {
-        name.trim_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}' || letter == '"').to_lowercase()
-    };
-    plain(a) == plain(b)
-}
+use crate::options::{Options, catalog};
 
 pub struct Columns<const REQUIRED: usize, const OPTIONAL: usize> {
     pub required: [usize; REQUIRED],
@@ -29,70 +16,140 @@ pub fn find_columns<const R: usize, const O: usize>(
     optional: [&Meaning; O],
     options: &Options,
 ) -> Result<Columns<R, O>> {
-    let listed = || names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
-    let meanings: Vec<&Meaning> = required.iter().chain(&optional).copied().collect();
-    let mut found = vec![None; meanings.len()];
-
-    for (at, Meaning { option, .. }) in meanings.iter().enumerate() {
-        let Some(wanted) = options.text(option) else { continue };
-        let column = names
-            .iter()
-            .position(|name| name == wanted)
-            .or_else(|| names.iter().position(|name| same_name(name, wanted)));
-        // A base's source may have had other names for the required columns.
-        if column.is_none() && !(options.is_inherited(option) && at < R) {
-            bail!("the option `{}` names the column {}, but the columns are {}", option.name, quoted(wanted), listed());
-        }
-        if let Some(other) = found.iter().position(|&other| other == column && column.is_some()) {
-            bail!("the options `{}` and `{}` name the same column", meanings[other].option.name, option.name);
-        }
-        found[at] = column;
-    }
-
-    for (at, Meaning { option, usual_names }) in meanings.iter().enumerate() {
-        if found[at].is_some() || options.given(option).is_some_and(|value| *value == false) {
-            continue;
-        }
-        let is_usual = |&column: &usize| {
-            !found.contains(&Some(column)) && usual_names.iter().any(|usual| same_name(&names[column], usual))
-        };
-        found[at] = match (0..names.len()).filter(is_usual).collect::<Vec<_>>()[..] {
-            [] => None,
-            [column] => Some(column),
-            [first, second, ..] => bail!(
-                "both {} and {} could be the {} column; choose with the option `{2}`",
-                quoted(&names[first]),
-                quoted(&names[second]),
-                option.name
-            ),
-        };
-    }
-
-    let is_declined = |name: &str| {
-        optional.iter().any(|meaning| {
-            options.given(meaning.option).is_some_and(|value| *value == false)
-                && meaning.usual_names.iter().any(|usual| same_name(name, usual))
-        })
-    };
-    let spare: Vec<usize> =
-        (0..names.len()).filter(|&column| !found.contains(&Some(column)) && !is_declined(&names[column])).collect();
-    let missing: Vec<usize> = (0..R).filter(|&at| found[at].is_none()).collect();
-    if !missing.is_empty() && missing.len() != spare.len() {
-        let wanted: Vec<_> = missing.iter().map(|&at| format!("`{}`", meanings[at].option.name)).collect();
-        let hint = match names {
-            [only] if only.contains([';', '\t', '|', ',']) => "; if this was imported, set the file's separator",
-            _ => "; if this was imported, check the separator, and that the file starts with a header and no title",
-        };
-        bail!(
-            "cannot tell which columns hold {0} among {1}; name them with the options {0}{hint}",
-            wanted.join(" and "),
-            listed()
-        );
-    }
-    missing.iter().zip(spare).for_each(|(&at, column)| found[at] = Some(column));
+    let meanings = required.into_iter().chain(optional).collect();
+    let mut search = Search { names, options, meanings, required: R, found: vec![None; R + O] };
+    search.by_option()?;
+    search.by_usual_name()?;
+    let by_position = search.among_the_rest()?;
     Ok(Columns {
-        required: std::array::from_fn(|at| found[at].expect("every one was filled")),
-        optional: std::array::from_fn(|at| found[R + at]),
-        by_position: !missing.is_empty(),
+        required: std::array::from_fn(|at| search.found[at].expect("every one was filled")),
+        optional: std::array::from_fn(|at| search.found[R + at]),
+        by_position,
     })
+}
+
+struct Search<'a> {
+    names: &'a [String],
+    options: &'a Options,
+    /// The `required` ones come first.
+    meanings: Vec<&'a Meaning>,
+    required: usize,
+    /// The column of each meaning.
+    found: Vec<Option<usize>>,
+}
+
+impl Search<'_> {
+    fn listed(&self) -> String {
+        self.names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
+    }
+
+    fn option_names(&self, meanings: &[usize]) -> String {
+        meanings.iter().map(|&at| format!("`{}`", self.meanings[at].option.name)).collect::<Vec<_>>().join(" and ")
+    }
+
+    fn free_columns(&self) -> impl Iterator<Item = usize> {
+        (0..self.names.len()).filter(|&column| !self.found.contains(&Some(column)))
+    }
+
+    /// Whether the meaning's option says that no column holds it.
+    fn is_declined(&self, meaning: &Meaning) -> bool {
+        self.options.given_flag(meaning.option) == Some(false)
+    }
+
+    fn by_option(&mut self) -> Result<()> {
+        for (at, Meaning { option, .. }) in self.meanings.iter().enumerate() {
+            let Some(wanted) = self.options.text(option) else { continue };
+            let exact = self.names.iter().position(|name| name == wanted);
+            let Some(column) = exact.or_else(|| self.names.iter().position(|name| same_name(name, wanted))) else {
+                // A base's source may have had other names for the required columns.
+                if self.options.is_inherited(option) && at < self.required {
+                    continue;
+                }
+                bail!(
+                    "the option `{}` names the column {}, but the columns are {}",
+                    option.name,
+                    quoted(wanted),
+                    self.listed()
+                );
+            };
+            if let Some(other) = self.found.iter().position(|&other| other == Some(column)) {
+                bail!("the options {} name the same column", self.option_names(&[other, at]));
+            }
+            self.found[at] = Some(column);
+        }
+        Ok(())
+    }
+
+    fn by_usual_name(&mut self) -> Result<()> {
+        for (at, meaning) in self.meanings.iter().enumerate() {
+            if self.found[at].is_some() || self.is_declined(meaning) {
+                continue;
+            }
+            let candidates: Vec<usize> =
+                self.free_columns().filter(|&column| meaning.has_usual_name(&self.names[column])).collect();
+            if let [first, second, ..] = candidates[..] {
+                bail!(
+                    "both {} and {} could be the {} column; choose with the option `{2}`",
+                    quoted(&self.names[first]),
+                    quoted(&self.names[second]),
+                    meaning.option.name
+                );
+            }
+            self.found[at] = candidates.first().copied();
+        }
+        Ok(())
+    }
+
+    /// Gives the required meanings that are left to the columns that are left. True if only their order decided.
+    fn among_the_rest(&mut self) -> Result<bool> {
+        let missing: Vec<usize> = (0..self.required).filter(|&at| self.found[at].is_none()).collect();
+        if missing.is_empty() {
+            return Ok(false);
+        }
+        let spare = self.spare_columns(&missing)?;
+        let suggested: Vec<Option<usize>> = spare.iter().map(|&column| self.suggestion(column, &missing)).collect();
+        let names_decide = missing.iter().all(|&at| suggested.contains(&Some(at)));
+        for ((&column, suggested), by_position) in spare.iter().zip(suggested).zip(missing.iter().copied()) {
+            let name = &self.names[column];
+            match suggested {
+                Some(at) if names_decide => self.found[at] = Some(column),
+                // A single letter alone says too little.
+                Some(at) if at != by_position && bare(name).len() > 1 && self.options.flag(&catalog::STRICT) => bail!(
+                    "the column {} would hold {} by its position, and {} by its name; name the columns with the options {}",
+                    quoted(name),
+                    self.option_names(&[by_position]),
+                    self.option_names(&[at]),
+                    self.option_names(&missing)
+                ),
+                _ => self.found[by_position] = Some(column),
+            }
+        }
+        Ok(!names_decide)
+    }
+
+    /// As many columns as there are `missing` meanings.
+    fn spare_columns(&self, missing: &[usize]) -> Result<Vec<usize>> {
+        let is_declined =
+            |name: &str| self.meanings.iter().any(|meaning| self.is_declined(meaning) && meaning.has_usual_name(name));
+        let spare: Vec<usize> = self.free_columns().filter(|&column| !is_declined(&self.names[column])).collect();
+        if spare.len() != missing.len() {
+            let hint = match self.names {
+                [only] if only.contains([';', '\t', '|', ',']) => "set the file's separator",
+                _ => "check the separator, and that the file starts with a header and no title",
+            };
+            bail!(
+                "cannot tell which columns hold {0} among {1}; name them with the options {0}; if this was imported, {hint}",
+                self.option_names(missing),
+                self.listed()
+            );
+        }
+        Ok(spare)
+    }
+
+    /// The one of `meanings` that a column's name suggests, if there is just one.
+    fn suggestion(&self, column: usize, meanings: &[usize]) -> Option<usize> {
+        let mut suggested =
+            meanings.iter().copied().filter(|&at| self.meanings[at].is_suggested_by(&self.names[column]));
+        suggested.next().filter(|_| suggested.next().is_none())
+    }
 }

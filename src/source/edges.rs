@@ -9,19 +9,15 @@ use walkvec_engine::graph::Edges;
 use walkvec_engine::sort::sort_by_key;
 use walkvec_format::{InputDigest, Key, KeyType, Keys};
 
-use super::columns::Meaning;
-use super::scan::{Field, Scanned, Space, require_rows};
-use super::{Source, in_source};
+use super::meaning::{DST, GRAPH, SRC, WEIGHT};
+use super::scan::{Source, in_source, require_rows};
+use super::scanned::{Field, Scanned, Space};
+use super::sides::{Doubt, prefixes};
 use crate::error::{Result, bail, error, quoted};
 use crate::job::Job;
 use crate::options::{Options, catalog};
 use crate::sqlite::Query;
 use crate::value::describe;
-
-pub(super) const SRC: Meaning = Meaning { option: &catalog::SRC, usual_names: &["src", "source", "from"] };
-pub(super) const DST: Meaning = Meaning { option: &catalog::DST, usual_names: &["dst", "target", "to"] };
-const WEIGHT: Meaning = Meaning { option: &catalog::WEIGHT, usual_names: &["weight"] };
-const GRAPH: Meaning = Meaning { option: &catalog::GRAPH, usual_names: &["graph", "graph_id"] };
 
 /// One graph, in canonical form.
 pub struct EdgeSource {
@@ -29,7 +25,7 @@ pub struct EdgeSource {
     pub edges: Edges,
     /// The type of the ids behind each prefix.
     pub prefixes: BTreeMap<String, KeyType>,
-    pub skipped: u64,
+    pub skipped: usize,
     /// The column that each option came to mean.
     pub columns: Vec<(&'static str, String)>,
 }
@@ -39,7 +35,7 @@ pub struct Collection {
     /// Absent where the source has no graph column.
     pub keys: Option<Keys>,
     pub graphs: Vec<Edges>,
-    pub skipped: u64,
+    pub skipped: usize,
     node_keys: Keys,
     /// For each graph, the row in `node_keys` of each of its nodes.
     nodes: Vec<Vec<u32>>,
@@ -51,7 +47,7 @@ struct EdgeRows {
     graphs: Option<Space>,
     weights: Option<Vec<f64>>,
     prefixes: BTreeMap<String, KeyType>,
-    skipped: u64,
+    skipped: usize,
     columns: Vec<(&'static str, String)>,
 }
 
@@ -86,9 +82,10 @@ fn read_rows(job: &Job, text: &str, options: &Options) -> Result<EdgeRows> {
         .filter_map(|(meaning, column)| Some((meaning.option.name, source.names[(*column)?].clone())))
         .collect();
 
-    let prefix = |option| options.text(option).unwrap_or_default();
-    let src = Field { prefix: prefix(&catalog::SRC_PREFIX), ..Field::new(&SRC, src, 0) };
-    let dst = Field { prefix: prefix(&catalog::DST_PREFIX), ..Field::new(&DST, dst, 0) };
+    let doubt = Doubt::about(&job.session.host, &source, [src, dst], options)?;
+    let [src_prefix, dst_prefix] = prefixes(options);
+    let src = Field { prefix: src_prefix, ..Field::new(&SRC, src, 0) };
+    let dst = Field { prefix: dst_prefix, ..Field::new(&DST, dst, 0) };
 
     let weight = weight.map(|column| (column, source.names[column].clone()));
     let mut weights = Vec::new();
@@ -105,7 +102,13 @@ fn read_rows(job: &Job, text: &str, options: &Options) -> Result<EdgeRows> {
     }?;
     require_rows(text, &scanned)?;
 
-    let Scanned { spaces, field_types, skipped, .. } = scanned;
+    // Node ids that are local to each of many graphs say nothing of each other.
+    if let Some(doubt) = doubt.filter(|_| scanned.spaces.get(1).is_none_or(|graphs| graphs.keys.len() == 1)) {
+        doubt.check(job, &scanned.spaces[0]).map_err(|cause| in_source(text, cause))?;
+    }
+
+    let skipped = scanned.skipped();
+    let Scanned { spaces, field_types, .. } = scanned;
     let mut prefixes = BTreeMap::new();
     for (field, key_type) in [src, dst].iter().zip(field_types).filter(|(field, _)| !field.prefix.is_empty()) {
         prefixes

@@ -2,21 +2,20 @@
 //!
 //! A key set is never SQL text, because stored views may call the functions that take one.
 
+use rusqlite::types::ValueRef;
 use serde_json::Value;
-use walkvec_format::Key;
 
 use super::table::find_table;
 use crate::error::{Error, Result, bail, error, quoted};
 use crate::job::Job;
 use crate::options::json;
 use crate::sqlite::Query;
-use crate::value::key_of;
 
 /// Far more than a model has keys, and soon reached by a view that never ends.
 const MAX_ROWS: u64 = 200_000_000;
 
 /// Calls `visit` with each key of the set that `role` was given, repeats included.
-pub fn for_each_key(job: &Job, role: &str, set: &Value, visit: impl FnMut(Key)) -> Result<()> {
+pub fn for_each_key(job: &Job, role: &str, set: &Value, visit: impl FnMut(ValueRef) -> Result<()>) -> Result<()> {
     let result = match set {
         Value::Array(items) => visit_array(items, visit),
         _ => visit_text(job, set.as_str().unwrap_or_default(), visit),
@@ -26,24 +25,22 @@ pub fn for_each_key(job: &Job, role: &str, set: &Value, visit: impl FnMut(Key)) 
     })
 }
 
-fn visit_array(items: &[Value], mut visit: impl FnMut(Key)) -> Result<()> {
+fn visit_array(items: &[Value], mut visit: impl FnMut(ValueRef) -> Result<()>) -> Result<()> {
     for item in items {
-        match item {
-            Value::Null => (),
-            Value::String(text) => visit(Key::text(text.as_bytes())),
-            Value::Number(number) => number
-                .as_i64()
-                .map(Key::Integer)
-                .or_else(|| number.as_f64().and_then(Key::real))
-                .into_iter()
-                .for_each(&mut visit),
+        visit(match item {
+            Value::Null => ValueRef::Null,
+            Value::String(text) => text.as_str().into(),
+            Value::Number(number) => match number.as_i64() {
+                Some(integer) => ValueRef::Integer(integer),
+                None => number.as_f64().map_or(ValueRef::Null, ValueRef::Real),
+            },
             other => bail!("{other} is not a key"),
-        }
+        })?;
     }
     Ok(())
 }
 
-fn visit_text(job: &Job, text: &str, mut visit: impl FnMut(Key)) -> Result<()> {
+fn visit_text(job: &Job, text: &str, mut visit: impl FnMut(ValueRef) -> Result<()>) -> Result<()> {
     let array = text.trim_start().starts_with('[').then(|| json::array(text));
     if let Some(Ok(items)) = &array {
         return visit_array(items, visit);
@@ -65,7 +62,7 @@ fn visit_text(job: &Job, text: &str, mut visit: impl FnMut(Key)) -> Result<()> {
             if !query.step()? {
                 return Ok(());
             }
-            key_of(query.value(0)).into_iter().for_each(&mut visit);
+            visit(query.value(0))?;
             if row % 1024 == 0 {
                 job.check()?;
             }

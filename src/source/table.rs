@@ -3,22 +3,19 @@
 use rusqlite::types::ValueRef;
 
 use crate::error::{Result, bail, quoted};
+use crate::sqlite::tokens::{quote_name, quote_text, starts_as_query};
 use crate::sqlite::{Host, Query};
 
 pub struct Table {
-    /// Quoted, with its schema.
-    name: String,
+    pub schema: String,
+    pub name: String,
     pub is_virtual: bool,
 }
 
 impl Table {
     pub fn select(&self) -> String {
-        format!("SELECT * FROM {}", self.name)
+        format!("SELECT * FROM {}.{}", quote_name(&self.schema), quote_name(&self.name))
     }
-}
-
-fn quote(text: &str, mark: char) -> String {
-    format!("{mark}{}{mark}", text.replace(mark, &format!("{mark}{mark}")))
 }
 
 /// An identifier without the quotes that SQL would allow around it.
@@ -34,11 +31,9 @@ pub fn find_table(host: &Host, text: &str) -> Result<Option<Table>> {
     if text.contains('\0') {
         return Ok(None);
     }
-    let mut schemas = vec!["temp".to_owned()];
-    let mut attached = Query::prepare(host, "PRAGMA database_list")?;
-    while attached.step()? {
-        schemas.extend(attached.value(1).as_str().ok().filter(|&schema| schema != "temp").map(str::to_owned));
-    }
+    // As in SQL, a temporary table hides any other.
+    let mut schemas = host.schemas()?;
+    schemas.sort_by_key(|schema| schema != "temp");
     let trimmed = text.trim();
     let unqualified = [text.to_owned(), unquote(trimmed)].into_iter().map(|name| (None, name));
     let qualified = trimmed
@@ -49,18 +44,16 @@ pub fn find_table(host: &Host, text: &str) -> Result<Option<Table>> {
         for schema in
             schemas.iter().filter(|schema| wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(schema)))
         {
-            let schema = quote(schema, '"');
             let sql = format!(
-                "SELECT type = 'table' AND rootpage = 0 FROM {schema}.sqlite_master \
+                "SELECT type = 'table' AND rootpage = 0 FROM {}.sqlite_master \
                  WHERE type IN ('table', 'view') AND name = {} COLLATE NOCASE",
-                quote(&name, '\'')
+                quote_name(schema),
+                quote_text(&name)
             );
             let mut found = Query::prepare(host, &sql)?;
             if found.step()? {
-                return Ok(Some(Table {
-                    name: format!("{schema}.{}", quote(&name, '"')),
-                    is_virtual: found.value(0) == ValueRef::Integer(1),
-                }));
+                let is_virtual = found.value(0) == ValueRef::Integer(1);
+                return Ok(Some(Table { schema: schema.clone(), name, is_virtual }));
             }
         }
     }
@@ -70,15 +63,7 @@ pub fn find_table(host: &Host, text: &str) -> Result<Option<Table>> {
 /// `text` as a subquery, in which only a SELECT is grammatical.
 pub fn select_from_query(text: &str) -> Result<String> {
     let query = text.trim_end_matches(|letter: char| letter == ';' || letter.is_whitespace());
-    let mut start = query.trim_start();
-    while let Some((_, rest)) = [("--", "\n"), ("/*", "*/"), ("(", "")]
-        .iter()
-        .find_map(|(open, close)| start.strip_prefix(open)?.split_once(close))
-    {
-        start = rest.trim_start();
-    }
-    let word = start.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap_or_default();
-    if !["select", "with", "values"].iter().any(|keyword| keyword.eq_ignore_ascii_case(word)) {
+    if !starts_as_query(query) {
         bail!("no such table or view: {}; a source is the name of one, or one SELECT or WITH query", quoted(text));
     }
     Ok(format!("SELECT * FROM (\n{query}\n)"))

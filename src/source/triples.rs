@@ -4,31 +4,37 @@ use walkvec_engine::knowledge::Triple;
 use walkvec_engine::sort::sort_by_key;
 use walkvec_format::{InputDigest, Keys};
 
-use super::Source;
-use super::columns::Meaning;
-use super::scan::{Field, Space, require_rows};
+use super::meaning::{ASKED_HEAD, ASKED_TAIL, HEAD, Meaning, RELATION, TAIL};
+use super::scan::{Source, require_rows};
+use super::scanned::{Field, Space};
 use crate::error::Result;
 use crate::job::Job;
-use crate::options::{Options, catalog};
-
-const HEAD: Meaning = Meaning { option: &catalog::HEAD, usual_names: &["head", "subject"] };
-const RELATION: Meaning = Meaning { option: &catalog::RELATION, usual_names: &["relation", "predicate"] };
-const TAIL: Meaning = Meaning { option: &catalog::TAIL, usual_names: &["tail", "object"] };
+use crate::options::Options;
 
 /// A knowledge graph, with each triple once and in order.
 pub struct TripleSource {
     pub entities: Keys,
     pub relations: Keys,
     pub triples: Vec<Triple>,
-    pub skipped: u64,
+    pub skipped: usize,
 }
 
 pub fn read_triples(job: &Job, text: &str, options: &Options) -> Result<TripleSource> {
-    let (source, found) = Source::open(job, text, [&HEAD, &RELATION, &TAIL], [], options)?;
-    let [head, relation, tail] = found.required;
-    let fields = [Field::new(&HEAD, head, 0), Field::new(&RELATION, relation, 1), Field::new(&TAIL, tail, 0)];
+    read(job, text, [&HEAD, &RELATION, &TAIL], options)
+}
+
+/// Triples to put to a model, among which a stray name is only unknown.
+pub fn read_asked_triples(job: &Job, text: &str, options: &Options) -> Result<TripleSource> {
+    read(job, text, [&ASKED_HEAD, &RELATION, &ASKED_TAIL], options)
+}
+
+fn read(job: &Job, text: &str, meanings: [&Meaning; 3], options: &Options) -> Result<TripleSource> {
+    const SPACES: [usize; 3] = [0, 1, 0];
+    let (source, found) = Source::open(job, text, meanings, [], options)?;
+    let fields = [0, 1, 2].map(|at| Field::new(meanings[at], found.required[at], SPACES[at]));
     let scanned = source.scan(&fields, || 0, |_| Ok(true))?;
     require_rows(text, &scanned)?;
+    let skipped = scanned.skipped();
     let Ok([entities, relations]) = <[Space; 2]>::try_from(scanned.spaces) else {
         unreachable!("there are two spaces")
     };
@@ -45,7 +51,7 @@ pub fn read_triples(job: &Job, text: &str, options: &Options) -> Result<TripleSo
         triples.dedup();
         Ok(triples)
     })?;
-    Ok(TripleSource { entities: entities.keys, relations: relations.keys, triples, skipped: scanned.skipped })
+    Ok(TripleSource { entities: entities.keys, relations: relations.keys, triples, skipped })
 }
 
 impl TripleSource {

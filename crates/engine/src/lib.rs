@@ -16,6 +16,7 @@ pub mod memory;
 pub mod random;
 mod rounds;
 pub mod search;
+pub mod sides;
 pub mod simd;
 pub mod skipgram;
 pub mod sort;
