@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rusqlite::types::ValueRef;
-use walkvec_format::Key;
+use walkvec_format::{Key, KeyType, Keys, ModelId, Store};
 
 use crate::error::{Result, error};
 use crate::job::{Job, Limits};
@@ -12,15 +12,16 @@ use crate::options::Options;
 use crate::scope::Scope;
 use crate::session::Session;
 use crate::sqlite::Function;
-use crate::value::{describe, key_of};
+use crate::stores::Location;
+use crate::value::{asked_key, describe};
 
 pub struct Call<'a> {
     pub function: &'static Function,
     pub session: &'a Session,
     pub scope: &'a dyn Fn() -> Result<Arc<Scope>>,
     pub arguments: &'a [ValueRef<'a>],
-    /// The value that the statement compares the first column with, if the planner passed one.
-    pub wanted_key: Option<ValueRef<'a>>,
+    /// The values that the statement compares the first column with, if the planner passed them.
+    pub wanted_keys: Option<&'a [ValueRef<'a>]>,
 }
 
 impl<'a> Call<'a> {
@@ -40,9 +41,16 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// An argument that is to be looked for among keys of this type.
     #[inline]
-    pub fn key(&self, at: usize) -> Option<Key<'a>> {
-        key_of(self.arguments[at])
+    pub fn key(&self, at: usize, key_type: KeyType) -> Result<Option<Key<'a>>> {
+        asked_key(self.arguments[at], key_type)
+    }
+
+    /// The row that an argument has in `keys`.
+    #[inline]
+    pub fn row(&self, at: usize, keys: &Keys) -> Result<Option<u32>> {
+        Ok(self.key(at, keys.key_type())?.and_then(|key| keys.find(key)).map(|row| row as u32))
     }
 
     /// The `opts` argument, which is NULL when it was left out.
@@ -75,10 +83,18 @@ impl<'a> Call<'a> {
         let ValueRef::Text(reference) = self.arguments[at] else {
             return Err(self.wrong(at, "a model's name or id, as text"));
         };
-        (self.scope)()?.model(reference, || {
-            let store = self.session.store()?;
-            self.session.model(&store, &store.resolve(self.text(at)?)?)
-        })
+        (self.scope)()?.model(self.session, reference)
+    }
+
+    /// Where the model of an argument is, without opening it.
+    pub fn locate(&self, at: usize) -> Result<(Location, ModelId)> {
+        (self.scope)()?.resolve(self.session, self.text(at)?)
+    }
+
+    /// The location's store, if this call may change it.
+    pub fn writable_store(&self, location: &Location) -> Result<Store> {
+        (self.scope)()?.prepare_for_change();
+        self.session.writable_store(location)
     }
 
     /// Computes a result once for this statement, function and `key`.

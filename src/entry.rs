@@ -37,7 +37,12 @@ pub unsafe extern "C" fn sqlite3_walkvec_init(
     // True keeps the library loaded for good: its threads may outlive the connection by a moment.
     let register = |connection: Connection| guard("walkvec", || Ok(crate::register(&connection).map(|()| true)?));
     // SAFETY: the arguments are SQLite's own.
-    unsafe { Connection::extension_init2(db, message, api, register) }
+    let code = unsafe { Connection::extension_init2(db, message, api, register) };
+    if code == ffi::SQLITE_OK_LOAD_PERMANENTLY {
+        // SAFETY: `api` is the host's table, which rusqlite has just taken.
+        unsafe { crate::sqlite::in_list::learn_calls(api) };
+    }
+    code
 }
 
 /// The name that SQLite tries first, whatever the file is called.

@@ -12,6 +12,9 @@ pub enum Error {
     /// The host asked for the statement to stop.
     #[error("interrupted")]
     Interrupted,
+    /// A nested query met another connection's lock. Clients retry by this code of SQLite's.
+    #[error("the database is locked")]
+    Locked(std::ffi::c_int),
     #[error(transparent)]
     Engine(#[from] walkvec_engine::Error),
     #[error(transparent)]
@@ -50,12 +53,13 @@ fn from_panic(panic: Box<dyn Any + Send>) -> Error {
 
 #[cold]
 fn for_client(function: &str, error: Error) -> rusqlite::Error {
-    // With a message, rusqlite would replace this code by SQLITE_ERROR.
-    if matches!(error, Error::Interrupted) {
-        return rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_INTERRUPT), None);
-    }
-    let message = format!("{function}: {}", error.to_string().replace('\0', "\\0"));
-    rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_ERROR), Some(message))
+    // With a message, rusqlite would replace any code by SQLITE_ERROR.
+    let (code, message) = match error {
+        Error::Interrupted => (ffi::SQLITE_INTERRUPT, None),
+        Error::Locked(code) => (code, None),
+        _ => (ffi::SQLITE_ERROR, Some(format!("{function}: {}", error.to_string().replace('\0', "\\0")))),
+    };
+    rusqlite::Error::SqliteFailure(ffi::Error::new(code), message)
 }
 
 /// Users' text as a message shows it: in quotes, and cut where it is long.

@@ -137,22 +137,11 @@ impl<'a> Job<'a> {
         Ok(receiver)
     }
 
-    /// Runs nested SQL. A query can run on without ever giving a row, and then only an interrupt
-    /// ends it. That stops the connection's other statements too, so it is the last resort.
+    /// Runs nested SQL, and stops it at the timeout even if it never gives a row.
     pub fn read<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        const GRACE: Duration = Duration::from_millis(200);
         let _nested = self.session.nest()?;
         let Some(timeout) = self.limits.timeout else { return read() };
-        let (host, left) = (&self.session.host, timeout.saturating_sub(self.started.elapsed()));
-        let result = std::thread::scope(|scope| {
-            let (_reading, finished) = mpsc::channel::<()>();
-            scope.spawn(move || {
-                if finished.recv_timeout(left + GRACE) == Err(RecvTimeoutError::Timeout) {
-                    host.interrupt();
-                }
-            });
-            read()
-        });
+        let result = self.session.host.stop_queries_when(&|| self.started.elapsed() > timeout, read);
         self.limits.check_time(self.started).and(result)
     }
 }

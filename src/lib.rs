@@ -26,6 +26,7 @@ mod selection;
 mod session;
 mod source;
 mod sqlite;
+mod stores;
 mod training;
 mod value;
 

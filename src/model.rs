@@ -9,7 +9,7 @@ use walkvec_engine::graph::{Edges, Graph};
 use walkvec_engine::knowledge::{Facts, Method, Scorer, SelfAnswers, Triple};
 use walkvec_engine::matrix::Matrix;
 use walkvec_engine::search::{Sketch, inverse_lengths};
-use walkvec_format::{Key, Keys, Manifest, ModelId, Part, Store, VectorFile};
+use walkvec_format::{Hold, Key, Keys, Manifest, ModelId, Part, Store, VectorFile};
 
 use crate::error::{Result, error};
 use crate::job::Job;
@@ -53,6 +53,7 @@ pub struct Model {
     pub stored: walkvec_format::Model,
     stamp: Stamp,
     groups: Mutex<Groups>,
+    keys: OnceLock<Arc<Keys>>,
     embeddings: OnceLock<Table>,
     relations: OnceLock<Table>,
     inverse_lengths: OnceLock<Vec<f32>>,
@@ -86,10 +87,15 @@ fn cached<'a, T: Send>(
 }
 
 impl Model {
-    pub fn open(store: &Store, id: &ModelId) -> Result<Self> {
-        Ok(Self {
-            stamp: stamp(store, id),
-            stored: store.open(id)?,
+    pub fn open(store: &Store, id: &ModelId) -> Result<(Self, Hold)> {
+        let stamp = stamp(store, id);
+        let mut stored = store.open(id)?;
+        let hold = stored.hold()?;
+        stored.release();
+        let model = Self {
+            stamp,
+            stored,
+            keys: OnceLock::new(),
             groups: Mutex::default(),
             embeddings: OnceLock::new(),
             relations: OnceLock::new(),
@@ -99,7 +105,8 @@ impl Model {
             scorer: OnceLock::new(),
             facts: OnceLock::new(),
             self_answers: OnceLock::new(),
-        })
+        };
+        Ok((model, hold))
     }
 
     pub fn is_current(&self, store: &Store) -> bool {
@@ -124,6 +131,14 @@ impl Model {
             *lock(&self.groups) = Groups::default();
             Table::read(self.stored.embeddings(), watch)
         })
+    }
+
+    /// The keys, without the cost of the vectors.
+    pub fn keys(&self, job: &Job) -> Result<&Arc<Keys>> {
+        if let Some(table) = self.embeddings.get() {
+            return Ok(&table.keys);
+        }
+        cached(&self.keys, job, 0, |watch| Ok(Arc::new(self.stored.embeddings().keys(&|| watch.is_cancelled())?)))
     }
 
     pub fn loaded_embeddings(&self) -> Option<&Table> {

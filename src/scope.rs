@@ -4,28 +4,39 @@
 //! statement's cursors and function calls hold the scope, so it ends with them.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use rusqlite::types::{Value, ValueRef};
+use walkvec_format::{Hold, ModelId};
 
 use crate::error::Result;
 use crate::model::Model;
-use crate::session::lock;
+use crate::session::{Session, lock};
+use crate::stores::Location;
 use crate::value::owned;
 
-/// Bounds the memory where the arguments differ in every row.
+/// These bound the memory and the open files where the arguments differ in every row.
 const KEPT_RESULTS: usize = 16;
+const OPEN_MODELS: usize = 16;
 
 #[derive(Default)]
 pub struct Scope {
     /// A name means one model for the whole statement.
-    models: Mutex<Vec<Resolved>>,
+    meanings: Mutex<HashMap<String, (Location, ModelId)>>,
+    /// The most recently opened last.
+    open: Mutex<Vec<OpenModel>>,
     /// The most recently used last.
     results: Mutex<Vec<Kept>>,
 }
 
-/// A reference as it was typed, and its model.
-type Resolved = (Vec<u8>, Arc<Model>);
+struct OpenModel {
+    /// As it was typed.
+    reference: Box<[u8]>,
+    model: Arc<Model>,
+    /// Keeps the model readable if it is dropped during the statement.
+    hold: Option<Hold>,
+}
 
 struct Kept {
     owner: &'static str,
@@ -34,19 +45,38 @@ struct Kept {
 }
 
 impl Scope {
+    pub fn resolve(&self, session: &Session, reference: &str) -> Result<(Location, ModelId)> {
+        if let Some(meaning) = lock(&self.meanings).get(reference) {
+            return Ok(meaning.clone());
+        }
+        let meaning = session.stores.resolve(&session.host, reference)?;
+        lock(&self.meanings).insert(reference.to_owned(), meaning.clone());
+        Ok(meaning)
+    }
+
     #[inline]
-    pub fn model(&self, reference: &[u8], open: impl FnOnce() -> Result<Arc<Model>>) -> Result<Arc<Model>> {
-        if let Some((_, model)) = lock(&self.models).iter().find(|(known, _)| **known == *reference) {
-            return Ok(Arc::clone(model));
+    pub fn model(&self, session: &Session, reference: &[u8]) -> Result<Arc<Model>> {
+        let found =
+            lock(&self.open).iter().find(|open| *open.reference == *reference).map(|open| Arc::clone(&open.model));
+        found.map_or_else(|| self.open_model(session, reference), Ok)
+    }
+
+    fn open_model(&self, session: &Session, reference: &[u8]) -> Result<Arc<Model>> {
+        let (location, id) = self.resolve(session, &String::from_utf8_lossy(reference))?;
+        let (model, hold) = session.model(&location, &id)?;
+        let mut open = lock(&self.open);
+        if open.len() >= OPEN_MODELS {
+            open.remove(0);
         }
-        let model = open()?;
-        let mut models = lock(&self.models);
-        // An id always means the same model, so a statement over a whole store need not hold them all open.
-        if models.len() >= KEPT_RESULTS {
-            models.retain(|(known, model)| **known != *model.manifest().id.as_str().as_bytes());
-        }
-        models.push((reference.into(), Arc::clone(&model)));
+        open.push(OpenModel { reference: reference.into(), model: Arc::clone(&model), hold: Some(hold) });
         Ok(model)
+    }
+
+    /// Windows cannot drop or repair a model whose files are open, so there a change closes them first.
+    pub fn prepare_for_change(&self) {
+        if cfg!(windows) {
+            lock(&self.open).iter_mut().for_each(|open| open.hold = None);
+        }
     }
 
     /// What `compute` gave for this owner, key and type, computing it on the first call.

@@ -7,11 +7,11 @@ use walkvec_engine::Watch;
 use walkvec_engine::matrix::Matrix;
 use walkvec_format::{Key, KeyType, Keys, Manifest};
 
-use crate::error::Result;
+use crate::error::{Result, bail, quoted};
 use crate::job::Job;
 use crate::options::{Options, catalog};
 use crate::source::for_each_key;
-use crate::value::{prefixed, typed_key};
+use crate::value::{asked_key, prefixed, typed_key};
 
 /// Users give and get the ids behind a prefix, in the type that their source had.
 #[derive(Clone)]
@@ -38,6 +38,25 @@ impl Prefix {
         }
     }
 
+    /// Refuses a prefix that is on none of `keys`, since every result would be empty.
+    pub fn check_is_on_some(&self, keys: &Keys) -> Result<()> {
+        if !keys.iter().any(|key| self.is_on(key)) {
+            let example = quoted(&keys.get(keys.len() - 1).to_string());
+            bail!("no key of the model starts with the prefix {}; its keys are such as {example}", quoted(&self.text));
+        }
+        Ok(())
+    }
+
+    /// Whether every id behind it is known to be an integer.
+    pub fn has_only_integers(&self, manifest: &Manifest) -> bool {
+        self.id_type == KeyType::Integer && self.is_known_from(manifest)
+    }
+
+    /// Whether the manifest alone shows that keys have it.
+    pub fn is_known_from(&self, manifest: &Manifest) -> bool {
+        self.text.is_empty() || manifest.prefixes.contains_key(&self.text)
+    }
+
     /// The id in a key that the prefix is on.
     pub fn strip(&self, key: Key) -> Value {
         if self.text.is_empty() {
@@ -57,11 +76,10 @@ pub struct Selection {
 impl Selection {
     pub fn new(job: &Job, options: &Options, manifest: &Manifest, keys: &Arc<Keys>) -> Result<Self> {
         let prefix = Prefix::new(options.text(&catalog::PREFIX).unwrap_or_default(), manifest, keys.key_type());
+        prefix.check_is_on_some(keys)?;
         let mut selection = Self { keys: Arc::clone(keys), prefix, rows: None };
         if let Some(set) = options.given(&catalog::AMONG) {
-            let mut buffer = Vec::new();
-            selection.rows =
-                Some(rows_in_set(job, "among", set, |id| keys.find(selection.prefix.add(id, &mut buffer)))?);
+            selection.rows = Some(rows_in_set(job, "among", set, keys, &selection.prefix.text)?);
         } else if !selection.prefix.text.is_empty() {
             selection.rows =
                 Some((0..keys.len() as u32).filter(|&row| selection.prefix.is_on(keys.get(row as usize))).collect());
@@ -102,25 +120,23 @@ impl Selection {
     }
 }
 
-/// The distinct rows, ascending, that `find` gives for a key set. Unknown keys are left out.
-pub fn rows_in_set(
-    job: &Job,
-    role: &str,
-    set: &serde_json::Value,
-    mut find: impl FnMut(Key) -> Option<usize>,
-) -> Result<Vec<u32>> {
+/// The distinct rows, ascending, that the ids of a key set have in `keys`, behind `prefix`. Unknown ones are left out.
+pub fn rows_in_set(job: &Job, role: &str, set: &serde_json::Value, keys: &Keys, prefix: &str) -> Result<Vec<u32>> {
     let mut rows = Vec::new();
+    let mut buffer = Vec::new();
     let tidy = |rows: &mut Vec<u32>| {
         rows.sort_unstable();
         rows.dedup();
     };
-    for_each_key(job, role, set, |key| {
+    for_each_key(job, role, set, |value| {
         // Dropping repeats before the list grows keeps it near the model's size, however long the set is.
         if rows.len() == rows.capacity() {
             tidy(&mut rows);
             rows.reserve(rows.len() + 1024);
         }
-        rows.extend(find(key).map(|row| row as u32));
+        let row = asked_key(value, keys.key_type())?.and_then(|id| keys.find(prefixed(prefix, id, &mut buffer)));
+        rows.extend(row.map(|row| row as u32));
+        Ok(())
     })?;
     tidy(&mut rows);
     Ok(rows)

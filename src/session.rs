@@ -1,17 +1,16 @@
 //! What walkvec keeps for one connection: where its store is, the models that it has open, and
 //! whether it may write.
 
-use std::path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use tempfile::TempDir;
-use walkvec_format::{ModelId, Store};
+use walkvec_format::{Hold, ModelId, Store};
 
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail};
 use crate::model::Model;
 use crate::scope::Scope;
 use crate::sqlite::{Host, Running};
+use crate::stores::{Location, Stores};
 
 /// Sources and key sets may call walkvec again, this many deep.
 const MAX_DEPTH: usize = 8;
@@ -21,7 +20,7 @@ const KEPT_BYTES: u64 = 1 << 30;
 
 pub struct Session {
     pub host: Host,
-    temporary_store: Mutex<Option<TemporaryStore>>,
+    pub stores: Stores,
     /// The most recently used last.
     models: Mutex<Vec<Arc<Model>>>,
     scopes: Mutex<Vec<(Running, Weak<Scope>)>>,
@@ -32,18 +31,6 @@ pub struct Session {
 /// Caches stay valid if a panic passes through them. No lock is held across nested SQL.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-struct TemporaryStore {
-    folder: TempDir,
-    process: u32,
-}
-
-impl Drop for TemporaryStore {
-    fn drop(&mut self) {
-        // A forked child that closes the connection must leave its parent's models alone.
-        self.folder.disable_cleanup(self.process != std::process::id());
-    }
 }
 
 /// Marks the time during which users' SQL runs inside a walkvec function.
@@ -59,7 +46,7 @@ impl Session {
     pub fn new(host: Host) -> Self {
         Self {
             host,
-            temporary_store: Mutex::default(),
+            stores: Stores::default(),
             models: Mutex::default(),
             scopes: Mutex::default(),
             depth: 0.into(),
@@ -67,47 +54,29 @@ impl Session {
         }
     }
 
-    pub fn store(&self) -> Result<Store> {
-        if let Some(folder) = std::env::var_os("WALKVEC_STORE").filter(|folder| !folder.is_empty()) {
-            return Ok(Store::new(
-                path::absolute(folder).map_err(|cause| error!("WALKVEC_STORE cannot be used: {cause}"))?,
-            ));
-        }
-        if let Some(database) = self.host.database_path() {
-            return Ok(Store::new(database.with_added_extension("walkvec")));
-        }
-        let mut slot = lock(&self.temporary_store);
-        let temporary = match &mut *slot {
-            Some(temporary) => temporary,
-            empty => {
-                let mut builder = tempfile::Builder::new();
-                #[cfg(unix)]
-                builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-                let folder = builder
-                    .prefix("walkvec-")
-                    .tempdir()
-                    .map_err(|cause| error!("cannot make a temporary store: {cause}"))?;
-                empty.insert(TemporaryStore { folder, process: std::process::id() })
-            }
-        };
-        Ok(Store::new(temporary.folder.path()))
-    }
-
-    /// The store, if this call may change it.
-    pub fn writable_store(&self) -> Result<Store> {
+    /// Fails if this call may change no store.
+    pub fn check_may_write(&self) -> Result<()> {
         if self.depth.load(Relaxed) > 0 {
             bail!("a source or key set cannot write to the store");
         }
         if self.is_sealed() {
             bail!("the store is read-only on this connection, since walkvec_read_only() was called");
         }
-        if self.host.is_read_only()? && std::env::var_os("WALKVEC_WRITE").is_none_or(|value| value != "1") {
+        Ok(())
+    }
+
+    /// The location's store, if this call may change it.
+    pub fn writable_store(&self, location: &Location) -> Result<Store> {
+        self.check_may_write()?;
+        if self.host.is_read_only(&location.schema)?
+            && std::env::var_os("WALKVEC_WRITE").is_none_or(|value| value != "1")
+        {
             bail!(
                 "the connection is read-only or query_only, so the store is too; \
                  set WALKVEC_WRITE=1 to write to it anyway"
             );
         }
-        self.store()
+        location.private_store(&self.host)
     }
 
     /// Refuses every later write on this connection.
@@ -140,10 +109,14 @@ impl Session {
         })
     }
 
-    /// The model, still loaded if its files have not changed since it was last used.
-    pub fn model(&self, store: &Store, id: &ModelId) -> Result<Arc<Model>> {
-        let kept = self.forget(id).filter(|model| model.is_current(store));
-        let model = kept.map_or_else(|| Model::open(store, id).map(Arc::new), Ok)?;
+    /// The model, still loaded if its files have not changed since it was last used. They are open
+    /// only while it is held.
+    pub fn model(&self, location: &Location, id: &ModelId) -> Result<(Arc<Model>, Hold)> {
+        let kept = self.forget(id).filter(|model| model.is_current(&location.store));
+        let (model, hold) = match kept.and_then(|model| Some((model.stored.hold().ok()?, model))) {
+            Some((hold, model)) => (model, hold),
+            None => Model::open(&location.store, id).map(|(model, hold)| (Arc::new(model), hold))?,
+        };
         let mut models = lock(&self.models);
         while models.len() >= KEPT_MODELS
             || models.iter().map(|model| model.manifest().bytes()).sum::<u64>() > KEPT_BYTES
@@ -151,7 +124,7 @@ impl Session {
             models.remove(0);
         }
         models.push(Arc::clone(&model));
-        Ok(model)
+        Ok((model, hold))
     }
 
     pub fn forget(&self, id: &ModelId) -> Option<Arc<Model>> {

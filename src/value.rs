@@ -17,6 +17,33 @@ pub fn key_of(value: ValueRef<'_>) -> Option<Key<'_>> {
     }
 }
 
+/// Whether a value is a REAL too large to hold every integer, as a 64-bit id becomes in pandas.
+#[inline]
+pub fn has_lost_digits(value: ValueRef) -> bool {
+    matches!(value, ValueRef::Real(real) if real.abs() > (1u64 << f64::MANTISSA_DIGITS) as f64)
+}
+
+/// The key that a value asks for among keys of this type. One that must be a mistake is an error, not unknown.
+#[inline]
+pub fn asked_key(value: ValueRef<'_>, key_type: KeyType) -> Result<Option<Key<'_>>> {
+    if matches!(value, ValueRef::Blob(_)) {
+        check_key_type(KeyType::Blob, key_type)?;
+    } else if has_lost_digits(value) {
+        bail!(
+            "the key {} is a REAL above 2^53, which has lost its last digits; give it as INTEGER or TEXT",
+            describe(value)
+        );
+    }
+    Ok(key_of(value))
+}
+
+pub fn check_key_type(asked: KeyType, held: KeyType) -> Result<()> {
+    if asked == KeyType::Blob && held != KeyType::Blob {
+        bail!("a key is a BLOB, and none of the model's is; a NumPy integer arrives as one, so convert it with int()");
+    }
+    Ok(())
+}
+
 /// A key in the type that its source had, so that it joins.
 #[inline]
 pub fn typed_key(key: Key, key_type: KeyType) -> Value {

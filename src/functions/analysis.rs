@@ -30,14 +30,14 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "model_classify",
         arguments: &["model", "labels"],
-        options: &[&[&KEY, &LABEL, &K, &BALANCED], SELECTION, LONG_WORK],
+        options: &[&[&KEY, &LABEL, &STRICT, &K, &BALANCED], SELECTION, LONG_WORK],
         access: Access::Direct,
         body: Body::Table(&["key", "label", "probability", "rank"], TableBody::Whole(classify)),
     },
     Function {
         name: "model_evaluate",
         arguments: &["model", "labels"],
-        options: &[&[&KEY, &LABEL, &TRAIN_FRACTION, &SPLITS, &BALANCED, &SEED, &PREFIX], LONG_WORK],
+        options: &[&[&KEY, &LABEL, &STRICT, &TRAIN_FRACTION, &SPLITS, &BALANCED, &SEED, &PREFIX], LONG_WORK],
         access: Access::Direct,
         body: Body::Table(&["micro_f1", "macro_f1", "auc", "labelled", "skipped"], TableBody::Whole(evaluate)),
     },

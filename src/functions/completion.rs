@@ -6,7 +6,6 @@
 use rusqlite::types::Value;
 use walkvec_engine::knowledge::Side;
 use walkvec_engine::search::Hit;
-use walkvec_format::Keys;
 
 use super::knowledge::{COMPLEX, ROTATE, TRANSE};
 use super::nearest::{RANKED, Ranking, top_k};
@@ -48,20 +47,15 @@ pub const FUNCTIONS: &[Function] = &[
     ranker("kg_relations", &["model", "head", "tail"], relations),
 ];
 
-#[inline]
-fn row(call: &Call, argument: usize, keys: &Keys) -> Option<u32> {
-    Some(keys.find(call.key(argument)?)? as u32)
-}
-
 fn score(call: &Call, method: &Method) -> Result<Value> {
     let model = call.model(0)?;
     if model.manifest().identity.method != method.name {
         bail!("this is a {} model, and this function scores {} models", model.manifest().identity.method, method.name);
     }
     let known = model.loaded_knowledge().map_or_else(|| model.knowledge(&call.job()), Ok)?;
-    let triple =
-        || Some([row(call, 1, known.entities)?, row(call, 2, known.relations)?, row(call, 3, known.entities)?]);
-    Ok(triple().map_or(Value::Null, |triple| real(known.scorer.score(triple))))
+    let rows = (call.row(1, known.entities)?, call.row(2, known.relations)?, call.row(3, known.entities)?);
+    let (Some(head), Some(relation), Some(tail)) = rows else { return Ok(Value::Null) };
+    Ok(real(known.scorer.score([head, relation, tail])))
 }
 
 fn excludes_known(ranking: &Ranking) -> bool {
@@ -73,7 +67,7 @@ fn entities(call: &Call, side: Side, arguments: [usize; 2]) -> Result<Grid> {
     let (ranking, job) = Ranking::of(call, |model, job| Ok(model.knowledge(job)?.entities))?;
     let known = ranking.model.knowledge(&job)?;
     let (Some(anchor), Some(relation)) =
-        (row(call, arguments[0], known.entities), row(call, arguments[1], known.relations))
+        (call.row(arguments[0], known.entities)?, call.row(arguments[1], known.relations)?)
     else {
         return Ok(Grid::empty());
     };
@@ -96,7 +90,7 @@ fn entities(call: &Call, side: Side, arguments: [usize; 2]) -> Result<Grid> {
 fn relations(call: &Call) -> Result<Grid> {
     let (ranking, job) = Ranking::of(call, |model, job| Ok(model.knowledge(job)?.relations))?;
     let known = ranking.model.knowledge(&job)?;
-    let (Some(head), Some(tail)) = (row(call, 1, known.entities), row(call, 2, known.entities)) else {
+    let (Some(head), Some(tail)) = (call.row(1, known.entities)?, call.row(2, known.entities)?) else {
         return Ok(Grid::empty());
     };
     let facts = excludes_known(&ranking).then(|| ranking.model.facts(&job)).transpose()?;

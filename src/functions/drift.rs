@@ -16,7 +16,9 @@ use super::subgraphs::SUBGRAPH;
 use crate::call::Call;
 use crate::error::{Result, bail};
 use crate::options::catalog::*;
-use crate::source::{digest_vectors, read_collection, read_graph, read_members, read_triples, read_vectors};
+use crate::source::{
+    digest_vectors, read_collection, read_graph, read_members, read_triples, read_vectors, settle_prefixes,
+};
 use crate::sqlite::{Access, Body, Function, Grid, TableBody};
 use crate::training::digest;
 use crate::value::{key_value, real};
@@ -27,7 +29,7 @@ pub const FUNCTIONS: &[Function] = &[
         arguments: &["model", "source"],
         options: &[GRAPH_SOURCE, TRIPLE_SOURCE, &[&KEY, &EMBEDDING, &MEMBERS, &GROUP, &NODE], LONG_WORK],
         access: Access::Direct,
-        body: Body::Scalar(is_stale),
+        body: Body::Scalar(|call| Ok(Value::clone(&*call.once(call.arguments, || is_stale(call))?))),
     },
     Function {
         name: "model_drift",
@@ -43,6 +45,7 @@ fn is_stale(call: &Call) -> Result<Value> {
     let Manifest { identity, columns, .. } = model.manifest();
     options.inherit(&identity.options)?;
     options.inherit(columns)?;
+    settle_prefixes(&mut options)?;
     let (job, options, method) = (&job, &options, identity.method.as_str());
     let input = if method == NODE2VEC.name {
         let source = read_graph(job, text, options)?;

@@ -8,16 +8,16 @@ use walkvec_engine::anonymous::{
     self, Distribution, Estimator, Learning, MAX_LENGTH, MAX_SAMPLES, Patterns, samples_for,
 };
 use walkvec_engine::matrix::Matrix;
-use walkvec_format::Links;
+use walkvec_format::{Links, ModelId};
 
 use crate::call::Call;
 use crate::error::{Result, bail};
 use crate::job::Job;
 use crate::options::catalog::*;
 use crate::options::{Opt, Options};
-use crate::source::{Collection, read_collection};
+use crate::source::{Collection, read_collection, settle_prefixes};
 use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::training::{Method, Notes, PUBLISH_BYTES, Training, vectors};
+use crate::training::{Method, Notes, PUBLISH_BYTES, Training, train_once, vectors};
 use crate::value::{count, key_value, real};
 
 pub const ANON_WALK: Method = Method { name: "anon_walk", revision: 1 };
@@ -29,9 +29,9 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "anon_walk_train",
         arguments: &["edges"],
-        options: &[GRAPH_SOURCE, &[&GRAPH_METHOD, &NAME], ESTIMATING, LEARNING, LONG_WORK],
+        options: &[GRAPH_SOURCE, &[&GRAPH_METHOD, &NAME, &KEEP], ESTIMATING, LEARNING, LONG_WORK],
         access: Access::Direct,
-        body: Body::Scalar(train),
+        body: Body::Scalar(|call| train_once(call, || train(call))),
     },
     Function {
         name: "anon_walk_dist",
@@ -111,6 +111,7 @@ fn estimate(job: &Job, estimator: &Estimator, collection: &Collection, more: u64
 fn list_distributions(call: &Call) -> Result<Grid> {
     let (mut options, job) = call.start()?;
     let estimator = estimator(&mut options)?;
+    settle_prefixes(&mut options)?;
     let collection = read_collection(&job, call.text(0)?, &options)?;
     let (graphs, keys) = (estimate(&job, &estimator, &collection, 0)?, collection.keys);
     let mut firsts = vec![0];
@@ -153,7 +154,7 @@ fn plan(options: &mut Options) -> Result<Plan> {
     }))
 }
 
-fn train(call: &Call) -> Result<Value> {
+fn train(call: &Call) -> Result<ModelId> {
     let mut training = Training::begin(call, &ANON_WALK)?;
     let plan = plan(&mut training.options)?;
     let job = &training.job;
@@ -163,11 +164,8 @@ fn train(call: &Call) -> Result<Value> {
         |digest| collection.digest(digest),
         |publisher| {
             let edges = graphs.iter().map(|graph| graph.ends.len()).sum();
-            let mut notes = Notes::counts(&[
-                ("graphs", graphs.len()),
-                ("edges", edges),
-                ("skipped_rows", collection.skipped as usize),
-            ]);
+            let mut notes =
+                Notes::counts(&[("graphs", graphs.len()), ("edges", edges), ("skipped_rows", collection.skipped)]);
             let matrix = match &plan {
                 Plan::Distribution(estimator) => {
                     let dim = estimator.patterns.count();

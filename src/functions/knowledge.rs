@@ -9,23 +9,23 @@ use std::collections::BTreeMap;
 use rusqlite::types::Value;
 use walkvec_engine::knowledge::{self, Facts, Loss, Metrics, Shape, Triple};
 use walkvec_engine::matrix::Matrix;
-use walkvec_format::{Keys, Links};
+use walkvec_format::{Keys, Links, ModelId};
 
 use crate::call::Call;
 use crate::error::{Result, bail};
 use crate::model::Knowledge;
 use crate::options::catalog::*;
 use crate::options::{Opt, Options};
-use crate::source::{TripleSource, read_triples};
+use crate::source::{TripleSource, read_asked_triples, read_triples};
 use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::training::{Method, Notes, PUBLISH_BYTES, Training, vectors};
+use crate::training::{Method, Notes, PUBLISH_BYTES, Training, train_once, vectors};
 use crate::value::{count, key_value, real};
 
 pub const TRANSE: Method = Method { name: "transe", revision: 1 };
 pub const ROTATE: Method = Method { name: "rotate", revision: 1 };
 pub const COMPLEX: Method = Method { name: "complex", revision: 1 };
 
-const COMMON: &[&Opt] = &[&DIM, &EPOCHS, &NEGATIVES, &LEARNING_RATE, &SEED, &NAME];
+const COMMON: &[&Opt] = &[&DIM, &EPOCHS, &NEGATIVES, &LEARNING_RATE, &SEED, &NAME, &KEEP];
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
@@ -33,21 +33,21 @@ pub const FUNCTIONS: &[Function] = &[
         arguments: &["triples"],
         options: &[TRIPLE_SOURCE, COMMON, &[&NORM, &LOSS, &MARGIN, &TEMPERATURE], REFRESH, LONG_WORK],
         access: Access::Direct,
-        body: Body::Scalar(|call| train(call, &TRANSE)),
+        body: Body::Scalar(|call| train_once(call, || train(call, &TRANSE))),
     },
     Function {
         name: "rotate_train",
         arguments: &["triples"],
         options: &[TRIPLE_SOURCE, COMMON, &[&MARGIN, &TEMPERATURE], REFRESH, LONG_WORK],
         access: Access::Direct,
-        body: Body::Scalar(|call| train(call, &ROTATE)),
+        body: Body::Scalar(|call| train_once(call, || train(call, &ROTATE))),
     },
     Function {
         name: "complex_train",
         arguments: &["triples"],
         options: &[TRIPLE_SOURCE, COMMON, &[&REGULARIZATION], REFRESH, LONG_WORK],
         access: Access::Direct,
-        body: Body::Scalar(|call| train(call, &COMPLEX)),
+        body: Body::Scalar(|call| train_once(call, || train(call, &COMPLEX))),
     },
     Function {
         name: "kg_split",
@@ -114,7 +114,7 @@ fn short(value: f32) -> f64 {
     format!("{value:.2e}").parse().expect("it is a number")
 }
 
-fn train(call: &Call, method: &Method) -> Result<Value> {
+fn train(call: &Call, method: &Method) -> Result<ModelId> {
     let mut training = Training::begin(call, method)?;
     let source = read_triples(&training.job, call.text(0)?, &training.options)?;
     let shape = shape(&source);
@@ -144,7 +144,7 @@ fn train(call: &Call, method: &Method) -> Result<Value> {
                     ("entities", shape.entities),
                     ("relations", shape.relations),
                     ("triples", shape.triples),
-                    ("skipped_rows", source.skipped as usize),
+                    ("skipped_rows", source.skipped),
                 ];
                 let links = Links::Triples { triples, relations: vectors(relations, &relation_vectors) };
                 publisher.publish(
@@ -188,8 +188,8 @@ fn in_model(source: &TripleSource, model: Knowledge) -> Vec<Option<Triple>> {
 fn evaluate(call: &Call) -> Result<Grid> {
     let (model, (options, job)) = (call.model(0)?, call.start()?);
     let knowledge = model.knowledge(&job)?;
-    let source = read_triples(&job, call.text(1)?, &options)?;
-    let filter = options.text(&FILTER).map(|filter| read_triples(&job, filter, &options)).transpose()?;
+    let source = read_asked_triples(&job, call.text(1)?, &options)?;
+    let filter = options.text(&FILTER).map(|filter| read_asked_triples(&job, filter, &options)).transpose()?;
     let trained_on = model.manifest().stats.get("triples").and_then(serde_json::Value::as_u64).unwrap_or(0) as usize;
     job.need(
         2 * Facts::bytes(

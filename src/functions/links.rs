@@ -12,17 +12,17 @@ use walkvec_format::Keys;
 use super::nodes::{skipgram_options, train_bytes};
 use crate::call::Call;
 use crate::error::{Result, bail};
-use crate::options::Options;
 use crate::options::catalog::*;
-use crate::source::{read_graph, read_pairs};
+use crate::selection::Prefix;
+use crate::source::{prefixes, read_graph, read_pairs, settle_prefixes};
 use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::value::{key_value, prefixed, real};
+use crate::value::{check_key_type, key_value, prefixed, real};
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "link_predict",
         arguments: &["model", "pairs"],
-        options: &[&[&SRC, &DST, &SRC_PREFIX, &DST_PREFIX, &OPERATOR, &SEED], LONG_WORK],
+        options: &[&[&SRC, &DST, &SRC_PREFIX, &DST_PREFIX, &STRICT, &OPERATOR, &SEED], LONG_WORK],
         access: Access::Direct,
         body: Body::Table(&["src", "dst", "probability"], TableBody::Whole(predict)),
     },
@@ -34,10 +34,6 @@ pub const FUNCTIONS: &[Function] = &[
         body: Body::Table(&["operator", "auc"], TableBody::Whole(evaluate)),
     },
 ];
-
-fn prefixes(options: &Options) -> [&str; 2] {
-    [&SRC_PREFIX, &DST_PREFIX].map(|option| options.text(option).unwrap_or_default())
-}
 
 /// The nodes of each side, where the two ends have different prefixes.
 fn sides(keys: &Keys, prefixes: [&str; 2]) -> Option<[Vec<u32>; 2]> {
@@ -60,6 +56,11 @@ fn predict(call: &Call) -> Result<Grid> {
     let trained_with = [&SRC_PREFIX, &DST_PREFIX].map(|option| {
         model.manifest().identity.options.get(option.name).and_then(|prefix| prefix.as_str()).unwrap_or_default()
     });
+    for (ids, option) in [(&asked.left, &SRC_PREFIX), (&asked.right, &DST_PREFIX)] {
+        check_key_type(ids.key_type(), table.keys.key_type())?;
+        Prefix::new(options.text(option).unwrap_or_default(), model.manifest(), ids.key_type())
+            .check_is_on_some(&table.keys)?;
+    }
     // An id may come with its prefix, or without the one that the model was trained with.
     let rows_of = |ids: &Keys, end: usize| -> Vec<Option<u32>> {
         let (tries, mut buffer) = (
@@ -94,6 +95,7 @@ fn predict(call: &Call) -> Result<Grid> {
 fn evaluate(call: &Call) -> Result<Grid> {
     let (mut options, job) = call.start()?;
     let settings = skipgram_options(&mut options)?;
+    settle_prefixes(&mut options)?;
     let source = read_graph(&job, call.text(0)?, &options)?;
     job.need(
         train_bytes(&source, &settings)

@@ -4,9 +4,10 @@
 //! ```
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use rusqlite::types::Value;
+use rusqlite::types::{Value, ValueRef};
+use walkvec_format::{Key, Keys};
 
 use crate::call::Call;
 use crate::error::Result;
@@ -14,8 +15,9 @@ use crate::model::{Model, Table};
 use crate::options::catalog::*;
 use crate::selection::Prefix;
 use crate::session::Session;
+use crate::sqlite::equality::{Spellings, equal_key, number_of};
 use crate::sqlite::{Access, Body, Function, Rows, TableBody};
-use crate::value::{key_of, vector_value};
+use crate::value::vector_value;
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
@@ -36,7 +38,7 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn vector(call: &Call) -> Result<Value> {
     let model = call.model(0)?;
-    let Some(key) = call.key(1) else { return Ok(Value::Null) };
+    let Some(key) = call.key(1, model.stored.embeddings().key_type())? else { return Ok(Value::Null) };
     let found = match model.loaded_embeddings() {
         Some(table) => table.keys.find(key).map(|row| vector_value(table.vectors.vector(row))),
         None => model.look_up(&call.job(), key)?.map(|(table, row, _)| vector_value(table.vectors.vector(row))),
@@ -44,77 +46,150 @@ fn vector(call: &Call) -> Result<Value> {
     Ok(found.unwrap_or(Value::Null))
 }
 
+fn vectors(call: &Call) -> Result<Box<dyn Rows>> {
+    let listing = call.once(call.arguments, || Listing::new(call))?;
+    let (stretches, groups) = match (call.wanted_keys, listing.loaded_table()) {
+        (Some(wanted), _) => (listing.look_up_all(call, wanted)?, 0..0),
+        (None, Some(table)) => (vec![Stretch::whole(table.clone(), 0)], 0..0),
+        (None, None) => (Vec::new(), 0..listing.model.stored.embeddings().groups().len()),
+    };
+    Ok(Box::new(VectorRows { listing, stretches: stretches.into_iter(), groups, current: None, row: 0 }))
+}
+
+/// What the calls with the same arguments share.
 struct Listing {
     model: Arc<Model>,
     prefix: Prefix,
+    /// Present if they are what is listed.
     relations: Option<Table>,
+    spellings: OnceLock<Spellings>,
 }
 
-fn vectors(call: &Call) -> Result<Box<dyn Rows>> {
-    let listing = call.once(call.arguments, || {
-        let (model, options) = (call.model(0)?, call.options()?);
+/// Some rows of a table, which is a whole part of a model or one row group of it.
+struct Stretch {
+    table: Table,
+    /// The part's row at which `table` starts.
+    first: usize,
+    rows: Range<usize>,
+}
+
+impl Stretch {
+    fn whole(table: Table, first: usize) -> Self {
+        Self { rows: 0..table.keys.len(), table, first }
+    }
+
+    fn one_row(table: Table, row: usize, first: usize) -> Self {
+        Self { table, first, rows: row..row + 1 }
+    }
+
+    fn position(&self) -> usize {
+        self.first + self.rows.start
+    }
+}
+
+impl Listing {
+    fn new(call: &Call) -> Result<Self> {
+        let model = call.model(0)?;
+        let options = call.options()?;
         let relations =
             options.choice(&PART, &[false, true]).then(|| model.relations(&call.job()).cloned()).transpose()?;
-        let key_type =
-            relations.as_ref().map_or(model.stored.embeddings().key_type(), |relations| relations.keys.key_type());
-        Ok(Listing {
-            prefix: Prefix::new(options.text(&PREFIX).unwrap_or_default(), model.manifest(), key_type),
-            model,
-            relations,
-        })
-    })?;
-    let mut rows =
-        VectorRows { listing: Arc::clone(&listing), groups: 0..0, table: None, first: 0, rest: 0..0, row: 0 };
-    let mut buffer = Vec::new();
-    let wanted = call.wanted_key.map(|wanted| key_of(wanted).map(|id| listing.prefix.add(id, &mut buffer)));
-    match (listing.relations.as_ref().or(listing.model.loaded_embeddings()), wanted) {
-        (_, Some(None)) => (),
-        (Some(table), Some(Some(key))) => {
-            (rows.table, rows.rest) = (Some(table.clone()), table.keys.find(key).map_or(0..0, |row| row..row + 1))
+        let key_type = relations.as_ref().map_or(model.stored.embeddings().key_type(), |table| table.keys.key_type());
+        let prefix = Prefix::new(options.text(&PREFIX).unwrap_or_default(), model.manifest(), key_type);
+        let listing = Self { model, prefix, relations, spellings: OnceLock::new() };
+        if !listing.prefix.is_known_from(listing.model.manifest()) {
+            listing.prefix.check_is_on_some(listing.keys(call)?)?;
         }
-        (Some(table), None) => (rows.table, rows.rest) = (Some(table.clone()), 0..table.keys.len()),
-        (None, Some(Some(key))) => {
-            if let Some((table, row, first)) = listing.model.look_up(&call.job(), key)? {
-                (rows.table, rows.rest, rows.first) = (Some(table), row..row + 1, first);
+        Ok(listing)
+    }
+
+    fn loaded_table(&self) -> Option<&Table> {
+        self.relations.as_ref().or(self.model.loaded_embeddings())
+    }
+
+    fn keys(&self, call: &Call) -> Result<&Keys> {
+        match self.loaded_table() {
+            Some(table) => Ok(&table.keys),
+            None => Ok(self.model.keys(&call.job())?),
+        }
+    }
+
+    /// The rows, in order, whose ids may equal one of `wanted`.
+    fn look_up_all(&self, call: &Call, wanted: &[ValueRef]) -> Result<Vec<Stretch>> {
+        let mut found = Vec::new();
+        let mut buffer = Vec::new();
+        for &value in wanted {
+            if let Some(id) = equal_key(value) {
+                found.extend(self.look_up(call, self.prefix.add(id, &mut buffer))?);
+            }
+            if let Some(number) = number_of(value).filter(|_| !self.prefix.has_only_integers(self.model.manifest())) {
+                for row in self.spellings(call)?.rows_near(number) {
+                    found.extend(self.look_up(call, self.keys(call)?.get(row))?);
+                }
             }
         }
-        (None, None) => rows.groups = 0..listing.model.stored.embeddings().groups().len(),
+        found.sort_unstable_by_key(Stretch::position);
+        found.dedup_by_key(|stretch| stretch.position());
+        Ok(found)
     }
-    Ok(Box::new(rows))
+
+    fn look_up(&self, call: &Call, key: Key) -> Result<Option<Stretch>> {
+        Ok(match self.loaded_table() {
+            Some(table) => table.keys.find(key).map(|row| Stretch::one_row(table.clone(), row, 0)),
+            None => {
+                self.model.look_up(&call.job(), key)?.map(|(table, row, first)| Stretch::one_row(table, row, first))
+            }
+        })
+    }
+
+    fn spellings(&self, call: &Call) -> Result<&Spellings> {
+        if let Some(spellings) = self.spellings.get() {
+            return Ok(spellings);
+        }
+        let keys = self.keys(call)?.iter().enumerate().filter(|&(_, key)| self.prefix.is_on(key));
+        let ids = keys.map(|(row, key)| (row, self.prefix.strip(key)));
+        Ok(self.spellings.get_or_init(|| Spellings::among(ids)))
+    }
 }
 
 struct VectorRows {
     listing: Arc<Listing>,
-    /// The row groups still to be read, one at a time.
+    stretches: std::vec::IntoIter<Stretch>,
+    /// The row groups that follow the stretches, each read when its turn comes.
     groups: Range<usize>,
-    table: Option<Table>,
-    /// The model's row at which `table` starts.
-    first: usize,
-    rest: Range<usize>,
+    current: Option<Stretch>,
     row: usize,
+}
+
+impl VectorRows {
+    fn next_stretch(&mut self, session: &Session) -> Result<Option<Stretch>> {
+        if let Some(stretch) = self.stretches.next() {
+            return Ok(Some(stretch));
+        }
+        let Some(group) = self.groups.next() else { return Ok(None) };
+        session.host.poll()?;
+        let file = self.listing.model.stored.embeddings();
+        Ok(Some(Stretch::whole(Table::read_group(file, group)?, file.groups()[group].start)))
+    }
 }
 
 impl Rows for VectorRows {
     fn advance(&mut self, session: &Session) -> Result<bool> {
         loop {
-            if let Some(row) = self
-                .table
-                .as_ref()
-                .and_then(|table| self.rest.find(|&row| self.listing.prefix.is_on(table.keys.get(row))))
+            if let Some(Stretch { table, rows, .. }) = &mut self.current
+                && let Some(row) = rows.find(|&row| self.listing.prefix.is_on(table.keys.get(row)))
             {
                 self.row = row;
                 return Ok(true);
             }
-            let Some(group) = self.groups.next() else { return Ok(false) };
-            session.host.poll()?;
-            let file = self.listing.model.stored.embeddings();
-            (self.table, self.first, self.rest) =
-                (Some(Table::read_group(file, group)?), file.groups()[group].start, 0..file.groups()[group].len());
+            self.current = self.next_stretch(session)?;
+            if self.current.is_none() {
+                return Ok(false);
+            }
         }
     }
 
     fn cell(&self, column: usize) -> Value {
-        let table = self.table.as_ref().expect("there is a row");
+        let table = &self.current.as_ref().expect("there is a row").table;
         if column == 0 {
             self.listing.prefix.strip(table.keys.get(self.row))
         } else {
@@ -123,6 +198,6 @@ impl Rows for VectorRows {
     }
 
     fn position(&self) -> Option<usize> {
-        Some(self.first + self.row)
+        Some(self.current.as_ref()?.first + self.row)
     }
 }

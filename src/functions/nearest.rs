@@ -137,10 +137,10 @@ fn of_embeddings<'a>(call: &Call<'a>) -> Result<(Arc<Ranking>, Job<'a>)> {
 fn nearest(call: &Call) -> Result<Grid> {
     let (ranking, job) = of_embeddings(call)?;
     let table = ranking.model.embeddings(&job)?;
-    let Some(query) = call.key(1).and_then(|key| table.keys.find(key)) else { return Ok(Grid::empty()) };
+    let Some(query) = call.row(1, &table.keys)? else { return Ok(Grid::empty()) };
     let hits = {
         let excluded = ranking.exclusions(&job)?;
-        top_k(&job, ranking.by_metric(&job)?, table.vectors.row(query), &|row| excluded(query as u32, row))?
+        top_k(&job, ranking.by_metric(&job)?, table.vectors.row(query as usize), &|row| excluded(query, row))?
     };
     Ok(ranking.grid(hits))
 }
@@ -165,7 +165,7 @@ fn nearest_each(call: &Call) -> Result<Grid> {
         return Ok(Grid::empty());
     }
     let table = ranking.model.embeddings(&job)?.clone();
-    let queries = rows_in_set(&job, "keys", &call.text(1)?.into(), |key| table.keys.find(key))?;
+    let queries = rows_in_set(&job, "keys", &call.text(1)?.into(), &table.keys, "")?;
     let rows: Vec<(u32, u32, Hit)> = {
         let (search, excluded) = (ranking.by_metric(&job)?, ranking.exclusions(&job)?);
         job.need(

@@ -7,16 +7,16 @@ use rusqlite::types::Value;
 use walkvec_engine::graph::Graph;
 use walkvec_engine::matrix::Matrix;
 use walkvec_engine::skipgram::{self, NodeVectors};
-use walkvec_format::{Keys, Links, VectorSource};
+use walkvec_format::{Keys, Links, ModelId, VectorSource};
 
 use super::walks::walk_options;
 use crate::call::Call;
 use crate::error::{Result, bail};
 use crate::options::Options;
 use crate::options::catalog::*;
-use crate::source::{EdgeSource, read_graph};
+use crate::source::{EdgeSource, read_graph, settle_prefixes};
 use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::training::{Method, Notes, PUBLISH_BYTES, Training};
+use crate::training::{Method, Notes, PUBLISH_BYTES, Training, train_once};
 use crate::value::count;
 
 pub const NODE2VEC: Method = Method { name: "node2vec", revision: 3 };
@@ -25,14 +25,14 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "node2vec_train",
         arguments: &["edges"],
-        options: &[GRAPH_SOURCE, WALKING, SKIP_GRAM, &[&NAME], REFRESH, LONG_WORK],
+        options: &[GRAPH_SOURCE, WALKING, SKIP_GRAM, &[&NAME, &KEEP], REFRESH, LONG_WORK],
         access: Access::Direct,
-        body: Body::Scalar(train),
+        body: Body::Scalar(|call| train_once(call, || train(call))),
     },
     Function {
         name: "graph_stats",
         arguments: &["edges"],
-        options: &[GRAPH_SOURCE, WALKING, SKIP_GRAM, &[&NAME], LONG_WORK],
+        options: &[GRAPH_SOURCE, WALKING, SKIP_GRAM, &[&NAME, &KEEP], LONG_WORK],
         access: Access::Direct,
         body: Body::Table(
             &["nodes", "edges", "sinks", "self_loops", "max_degree", "skipped_rows", "columns", "train_bytes"],
@@ -80,7 +80,7 @@ impl VectorSource for Keyed<'_> {
     }
 }
 
-fn train(call: &Call) -> Result<Value> {
+fn train(call: &Call) -> Result<ModelId> {
     let mut training = Training::begin(call, &NODE2VEC)?;
     let settings = skipgram_options(&mut training.options)?;
     let job = &training.job;
@@ -98,7 +98,7 @@ fn train(call: &Call) -> Result<Value> {
                 let counts = Notes::counts(&[
                     ("nodes", edges.nodes),
                     ("edges", edges.ends.len()),
-                    ("skipped_rows", source.skipped as usize),
+                    ("skipped_rows", source.skipped),
                 ]);
                 let notes = Notes { prefixes: source.prefixes.clone(), ..counts.with_loss(trained.loss) };
                 publisher.publish(
@@ -115,6 +115,7 @@ fn train(call: &Call) -> Result<Value> {
 fn stats(call: &Call) -> Result<Grid> {
     let (mut options, job) = call.start()?;
     let settings = skipgram_options(&mut options)?;
+    settle_prefixes(&mut options)?;
     let source = read_graph(&job, call.text(0)?, &options)?;
     let edges = &source.edges;
     job.need(edges.bytes() + Graph::bytes(edges), "counting")?;
@@ -134,7 +135,7 @@ fn stats(call: &Call) -> Result<Grid> {
         count(sinks),
         count(self_loops),
         count(max_degree),
-        count(source.skipped as usize),
+        count(source.skipped),
         Value::Text(columns.to_string()),
         count(train_bytes(&source, &settings) as usize),
     ]]))

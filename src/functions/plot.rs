@@ -15,7 +15,7 @@ use crate::value::key_of;
 pub const FUNCTIONS: &[Function] = &[Function {
     name: "model_plot",
     arguments: &["model"],
-    options: &[&[&LABELS, &KEY, &LABEL, &K, &SEED, &TITLE], SELECTION, LONG_WORK],
+    options: &[&[&LABELS, &KEY, &LABEL, &STRICT, &K, &SEED, &TITLE], SELECTION, LONG_WORK],
     // `labels` may be SQL text.
     access: Access::Direct,
     body: Body::Scalar(|call| Ok(Value::clone(&*call.once(call.arguments, || plot(call))?))),

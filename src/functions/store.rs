@@ -15,7 +15,8 @@ use crate::error::{Result, bail, quoted};
 use crate::options::catalog::*;
 use crate::source::{digest_vectors, read_vectors};
 use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::training::{Method, Notes, Training, vectors};
+use crate::stores::Location;
+use crate::training::{Method, Notes, Training, train_once, vectors};
 use crate::value::count;
 
 pub const IMPORT: Method = Method { name: "import", revision: 1 };
@@ -58,9 +59,9 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "model_import",
         arguments: &["vectors"],
-        options: &[&[&KEY, &EMBEDDING, &NAME], LONG_WORK],
+        options: &[&[&KEY, &EMBEDDING, &STRICT, &NAME, &KEEP], LONG_WORK],
         access: Access::Direct,
-        body: Body::Scalar(import),
+        body: Body::Scalar(|call| train_once(call, || import(call))),
     },
     Function {
         name: "model_export",
@@ -105,7 +106,7 @@ fn embeddings_path(folder: &Path) -> Value {
 }
 
 fn list(call: &Call) -> Result<Grid> {
-    let store = call.session.store()?;
+    let store = call.session.stores.main(&call.session.host)?.store;
     let mut names: BTreeMap<ModelId, Vec<String>> = BTreeMap::new();
     let names_error =
         store.names().map(|all| all.into_iter().for_each(|(name, id)| names.entry(id).or_default().push(name))).err();
@@ -166,21 +167,29 @@ fn list_row(
 }
 
 fn verify(call: &Call) -> Result<Value> {
-    let (store, id, (_, job)) = (call.session.store()?, call.model(0)?.manifest().id.clone(), call.start()?);
+    let (Location { store, .. }, id) = call.locate(0)?;
+    let (_, job) = call.start()?;
     // What is in memory says nothing of the disk.
     job.run(|watch| Ok(store.open(&id)?.verify(&|| watch.is_cancelled())?))?;
     Ok(true.into())
 }
 
+/// On a connection that may change nothing, that is the error, whatever the model.
+fn locate_to_change(call: &Call) -> Result<(Location, ModelId)> {
+    call.session.check_may_write()?;
+    call.locate(0)
+}
+
 fn drop_model(call: &Call) -> Result<Value> {
-    let (store, (_, job)) = (call.session.writable_store()?, call.start()?);
-    let id = store.resolve(call.text(0)?)?;
+    let (location, id) = locate_to_change(call)?;
+    let store = call.writable_store(&location)?;
+    let (_, job) = call.start()?;
     call.session.forget(&id);
     job.run(|watch| Ok(store.remove(&id, &|| watch.is_cancelled())?))?;
     Ok(true.into())
 }
 
-fn import(call: &Call) -> Result<Value> {
+fn import(call: &Call) -> Result<ModelId> {
     let training = Training::begin(call, &IMPORT)?;
     let (keys, matrix) = read_vectors(&training.job, call.text(0)?, &training.options)?;
     training.finish(
@@ -192,7 +201,9 @@ fn import(call: &Call) -> Result<Value> {
 }
 
 fn export(call: &Call) -> Result<Value> {
-    let (store, model, (_, job)) = (call.session.writable_store()?, call.model(0)?, call.start()?);
+    let store = call.writable_store(&locate_to_change(call)?.0)?;
+    let model = call.model(0)?;
+    let (_, job) = call.start()?;
     let format = match &*call.text(1)?.to_ascii_lowercase() {
         "arrow" => ExportFormat::Arrow,
         "word2vec" => ExportFormat::Word2vec,

@@ -2,9 +2,8 @@
 //! SELECT subgraph_train('friendships', 'SELECT team_id, user_id FROM members', '{name: "teams"}');
 //! ```
 
-use rusqlite::types::Value;
 use walkvec_engine::groups::{self, Pooling};
-use walkvec_format::{Keys, Links};
+use walkvec_format::{Keys, Links, ModelId};
 
 use super::nodes::{NODE2VEC, skipgram_options, train_bytes};
 use crate::call::Call;
@@ -12,7 +11,7 @@ use crate::error::{Result, bail};
 use crate::options::catalog::*;
 use crate::source::{KeyPairs, read_graph, read_members};
 use crate::sqlite::{Access, Body, Function};
-use crate::training::{Method, Notes, Training, vectors};
+use crate::training::{Method, Notes, Training, train_once, vectors};
 
 /// Its output changes with node2vec's.
 pub const SUBGRAPH: Method = Method { name: "subgraph", revision: NODE2VEC.revision };
@@ -20,12 +19,12 @@ pub const SUBGRAPH: Method = Method { name: "subgraph", revision: NODE2VEC.revis
 pub const FUNCTIONS: &[Function] = &[Function {
     name: "subgraph_train",
     arguments: &["edges", "members"],
-    options: &[GRAPH_SOURCE, &[&GROUP, &NODE, &GROUP_METHOD, &NAME], WALKING, SKIP_GRAM, LONG_WORK],
+    options: &[GRAPH_SOURCE, &[&GROUP, &NODE, &GROUP_METHOD, &NAME, &KEEP], WALKING, SKIP_GRAM, LONG_WORK],
     access: Access::Direct,
-    body: Body::Scalar(train),
+    body: Body::Scalar(|call| train_once(call, || train(call))),
 }];
 
-fn train(call: &Call) -> Result<Value> {
+fn train(call: &Call) -> Result<ModelId> {
     let mut training = Training::begin(call, &SUBGRAPH)?;
     let settings = skipgram_options(&mut training.options)?;
     let (job, options) = (&training.job, &training.options);

@@ -18,7 +18,7 @@ use crate::options::catalog::*;
 use crate::options::{Options, Role};
 use crate::selection::rows_in_set;
 use crate::session::Session;
-use crate::source::read_graph;
+use crate::source::{read_graph, settle_prefixes};
 use crate::sqlite::{Access, Body, Function, Rows, TableBody};
 use crate::value::{count, key_value};
 
@@ -44,7 +44,8 @@ pub fn walk_options(options: &Options) -> WalkOptions {
 }
 
 fn sample(call: &Call) -> Result<Box<dyn Rows>> {
-    let (options, job) = call.start()?;
+    let (mut options, job) = call.start()?;
+    settle_prefixes(&mut options)?;
     let walk = walk_options(&options);
     // A join may give each row its own start or seed, and they all share one graph.
     let mut settings = options.with_role(Role::Result);
@@ -58,10 +59,9 @@ fn sample(call: &Call) -> Result<Box<dyn Rows>> {
     })?;
     let plan = call.once(call.arguments, || {
         let keys = &graph.0;
-        let starts = options.given(&START).map_or_else(
-            || Ok((0..keys.len() as u32).collect()),
-            |set| rows_in_set(&job, "start", set, |key| keys.find(key)),
-        )?;
+        let starts = options
+            .given(&START)
+            .map_or_else(|| Ok((0..keys.len() as u32).collect()), |set| rows_in_set(&job, "start", set, keys, ""))?;
         Ok(WalkPlan { starts, options: walk })
     })?;
     let length = walk.length;

@@ -1,6 +1,6 @@
 //! What walkvec asks of the connection that is calling it.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::path::PathBuf;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
@@ -8,14 +8,15 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
 
-use super::Query;
+use super::query::{Query, copied};
+use super::tokens::starts_as_query;
 use crate::error::{Error, Result};
 
-/// Only the connection's own functions hold this, so it is open whenever it is used. Apart from
-/// [`Self::interrupt`], only the thread that SQLite called may use it.
+/// Only the connection's own functions hold this, so it is open whenever it is used. Only the thread
+/// that SQLite called may use it.
 pub struct Host(AtomicPtr<ffi::sqlite3>);
 
-/// Each statement that is running, with the count of its runs.
+/// Each statement that is running, with a number for this run of it.
 pub type Running = Vec<(usize, i32)>;
 
 impl Host {
@@ -28,13 +29,23 @@ impl Host {
         self.0.load(Relaxed)
     }
 
-    /// The main database's file, unless it is in memory or temporary.
-    pub fn database_path(&self) -> Option<PathBuf> {
+    /// The names of the connection's databases, `main` first.
+    pub fn schemas(&self) -> Result<Vec<String>> {
+        let mut schemas = Vec::new();
+        let mut list = Query::prepare(self, "PRAGMA database_list")?;
+        while list.step()? {
+            schemas.push(list.text(1));
+        }
+        Ok(schemas)
+    }
+
+    /// A database's file, unless it is in memory or temporary.
+    pub fn database_path(&self, schema: &str) -> Option<PathBuf> {
+        let schema = CString::new(schema).ok()?;
         // SAFETY: the connection is open, and the name is copied at once.
         let name = unsafe {
-            ffi::sqlite3_db_filename(self.handle(), c"main".as_ptr())
-                .as_ref()
-                .map(|name| CStr::from_ptr(name).to_bytes().to_vec())
+            let name = ffi::sqlite3_db_filename(self.handle(), schema.as_ptr());
+            (!name.is_null()).then(|| CStr::from_ptr(name).to_bytes().to_vec())
         };
         let name = name.filter(|name| !name.is_empty())?;
         #[cfg(unix)]
@@ -45,12 +56,13 @@ impl Host {
         Some(PathBuf::from(name)).filter(|path| path.is_absolute())
     }
 
-    pub fn is_read_only(&self) -> Result<bool> {
+    pub fn is_read_only(&self, schema: &str) -> Result<bool> {
+        let schema = CString::new(schema).expect("it came from a C string");
         // `query_only` is invisible to `sqlite3_db_readonly`.
         let mut pragma = Query::prepare(self, "PRAGMA query_only")?;
         let query_only = pragma.step()? && pragma.value(0) != ValueRef::Integer(0);
         // SAFETY: the connection is open.
-        Ok(query_only || unsafe { ffi::sqlite3_db_readonly(self.handle(), c"main".as_ptr()) } == 1)
+        Ok(query_only || unsafe { ffi::sqlite3_db_readonly(self.handle(), schema.as_ptr()) } == 1)
     }
 
     /// Fails if the host wants the statement stopped. A query of some thousand instructions both
@@ -60,12 +72,6 @@ impl Host {
         let sql = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200) \
                    SELECT 1 WHERE (SELECT max(i) FROM n) AND walkvec_poll()";
         if matches!(Query::prepare(self, sql)?.step(), Ok(false)) { Ok(()) } else { Err(Error::Interrupted) }
-    }
-
-    /// Stops the connection's statements. Any thread may call this.
-    pub fn interrupt(&self) {
-        // SAFETY: the connection is open, and this call is safe from any thread.
-        unsafe { ffi::sqlite3_interrupt(self.handle()) };
     }
 
     fn running_statements(&self) -> impl Iterator<Item = *mut ffi::sqlite3_stmt> {
@@ -81,17 +87,26 @@ impl Host {
 
     /// SQLite does not say which statement is calling, but this differs between any two runs.
     pub fn running(&self) -> Running {
-        // SAFETY: the statements are live.
-        let runs = |statement| unsafe { ffi::sqlite3_stmt_status(statement, ffi::SQLITE_STMTSTATUS_RUN, 0) };
-        self.running_statements().map(|statement| (statement as usize, runs(statement))).collect()
+        let run_of = |statement| {
+            // SAFETY: the statement is live.
+            unsafe {
+                // Each firing of a trigger counts as a run. But a statement that writes does all its work in
+                // its first step, and its instructions are only counted when a step ends.
+                let can_fire_triggers = ffi::sqlite3_stmt_readonly(statement) == 0;
+                let counter =
+                    if can_fire_triggers { ffi::SQLITE_STMTSTATUS_VM_STEP } else { ffi::SQLITE_STMTSTATUS_RUN };
+                ffi::sqlite3_stmt_status(statement, counter, 0)
+            }
+        };
+        self.running_statements().map(|statement| (statement as usize, run_of(statement))).collect()
     }
 
-    /// Whether the text of a running statement holds `name`, in any letter case.
-    pub fn is_named_by_running_sql(&self, name: &str) -> bool {
-        self.running_statements().any(|statement| {
-            // SAFETY: the statement is live, and its text lasts as long.
-            let sql = unsafe { ffi::sqlite3_sql(statement).as_ref().map(|sql| CStr::from_ptr(sql).to_bytes()) };
-            sql.is_some_and(|sql| sql.windows(name.len()).any(|word| word.eq_ignore_ascii_case(name.as_bytes())))
+    /// Whether every running statement is a SELECT.
+    pub(super) fn runs_only_queries(&self) -> bool {
+        // SAFETY: the statements are live, and a statement's text is null or a C string.
+        self.running_statements().all(|statement| unsafe {
+            ffi::sqlite3_stmt_readonly(statement) != 0
+                && copied(ffi::sqlite3_sql(statement)).is_some_and(|sql| starts_as_query(&sql))
         })
     }
 }

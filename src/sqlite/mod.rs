@@ -1,17 +1,23 @@
 //! Everything that touches SQLite's C API: how functions are declared, called and given rows.
 
 mod aggregate;
+pub mod equality;
 mod host;
+pub mod in_list;
+mod plan;
+mod progress_handler;
 mod query;
 mod rows;
 mod scalar;
+mod schema_guard;
 mod table;
+pub mod tokens;
 
 use std::sync::Arc;
 
 pub use aggregate::Fold;
 pub use host::{Host, Running};
-pub use query::Query;
+pub use query::{Origin, Query};
 pub use rows::{Grid, Rows};
 use rusqlite::Connection;
 use rusqlite::types::Value;
@@ -61,7 +67,7 @@ pub enum TableBody {
     /// Computed for each row of a join.
     PerRow(fn(&Call) -> Result<Grid>),
     Stream(fn(&Call) -> Result<Box<dyn Rows>>),
-    /// A stream that narrows itself to [`Call::wanted_key`].
+    /// A stream that narrows itself to [`Call::wanted_keys`].
     Keyed(fn(&Call) -> Result<Box<dyn Rows>>),
 }
 

@@ -3,7 +3,7 @@
 //! rusqlite's `prepare` also compiles any second statement in the text, and some PRAGMAs take
 //! effect when they are compiled. So users' SQL goes through this instead.
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::{ptr, slice};
 
 use rusqlite::ffi;
@@ -43,23 +43,33 @@ impl<'a> Query<'a> {
         match code & 0xff {
             ffi::SQLITE_OK | ffi::SQLITE_ROW | ffi::SQLITE_DONE => Ok(code),
             ffi::SQLITE_INTERRUPT => Err(Error::Interrupted),
+            ffi::SQLITE_BUSY | ffi::SQLITE_LOCKED => Err(Error::Locked(code)),
             // SAFETY: SQLite always returns a string, which lasts until the next call.
             _ => bail!("{}", unsafe { CStr::from_ptr(ffi::sqlite3_errmsg(self.host.handle())) }.to_string_lossy()),
         }
     }
 
     pub fn column_names(&self) -> Vec<String> {
-        // SAFETY: the statement is live, each column is in range, and each name is copied at once.
+        // SAFETY: the statement is live, and each column is in range.
         unsafe {
-            let names = (0..ffi::sqlite3_column_count(self.statement))
-                .map(|column| ffi::sqlite3_column_name(self.statement, column));
-            names
-                .map(
-                    |name| {
-                        if name.is_null() { String::new() } else { CStr::from_ptr(name).to_string_lossy().into_owned() }
-                    },
-                )
-                .collect()
+            let columns = 0..ffi::sqlite3_column_count(self.statement);
+            columns.map(|column| copied(ffi::sqlite3_column_name(self.statement, column)).unwrap_or_default()).collect()
+        }
+    }
+
+    /// The table's column that a result's column repeats, if there is one and SQLite was built to tell.
+    pub fn origin(&self, column: usize) -> Option<Origin> {
+        let column = column as c_int;
+        // SAFETY: the statement is live, SQLite has these calls, and they give null for a column out of range.
+        unsafe {
+            if ffi::sqlite3_compileoption_used(c"ENABLE_COLUMN_METADATA".as_ptr()) == 0 {
+                return None;
+            }
+            Some(Origin {
+                schema: copied(ffi::sqlite3_column_database_name(self.statement, column))?,
+                table: copied(ffi::sqlite3_column_table_name(self.statement, column))?,
+                column: copied(ffi::sqlite3_column_origin_name(self.statement, column))?,
+            })
         }
     }
 
@@ -84,22 +94,43 @@ impl<'a> Query<'a> {
         assert!(column < self.available);
         // SAFETY: the column is in range. A callback holds the connection's mutex, which protects the
         // value. Its bytes last until the next step, which needs `&mut self`.
-        unsafe {
-            let value = ffi::sqlite3_column_value(self.statement, column as c_int);
-            let bytes = |start: *const u8| {
-                if start.is_null() {
-                    &[]
-                } else {
-                    slice::from_raw_parts(start, ffi::sqlite3_value_bytes(value) as usize)
-                }
-            };
-            match ffi::sqlite3_value_type(value) {
-                ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(value)),
-                ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(value)),
-                ffi::SQLITE_TEXT => ValueRef::Text(bytes(ffi::sqlite3_value_text(value))),
-                ffi::SQLITE_BLOB => ValueRef::Blob(bytes(ffi::sqlite3_value_blob(value).cast())),
-                _ => ValueRef::Null,
-            }
+        unsafe { value_of(ffi::sqlite3_column_value(self.statement, column as c_int)) }
+    }
+
+    /// Empty unless the value is text or a BLOB.
+    pub fn text(&self, column: usize) -> String {
+        String::from_utf8_lossy(self.value(column).as_bytes().unwrap_or_default()).into_owned()
+    }
+}
+
+pub struct Origin {
+    pub schema: String,
+    pub table: String,
+    pub column: String,
+}
+
+/// # Safety
+/// `text` must be null or a C string.
+pub(super) unsafe fn copied(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller's promise.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+}
+
+/// # Safety
+/// `value` must be live and unchanged while the result is.
+#[inline(always)]
+pub(super) unsafe fn value_of<'a>(value: *mut ffi::sqlite3_value) -> ValueRef<'a> {
+    // SAFETY: the caller's promise. The length is asked for after the bytes, as SQLite requires.
+    unsafe {
+        let bytes = |start: *const u8| {
+            if start.is_null() { &[] } else { slice::from_raw_parts(start, ffi::sqlite3_value_bytes(value) as usize) }
+        };
+        match ffi::sqlite3_value_type(value) {
+            ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(value)),
+            ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(value)),
+            ffi::SQLITE_TEXT => ValueRef::Text(bytes(ffi::sqlite3_value_text(value))),
+            ffi::SQLITE_BLOB => ValueRef::Blob(bytes(ffi::sqlite3_value_blob(value).cast())),
+            _ => ValueRef::Null,
         }
     }
 }

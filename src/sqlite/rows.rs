@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use rusqlite::types::{Value, ValueRef};
 use walkvec_format::Key;
 
+use super::equality::{Spellings, equal_key, number_of};
 use crate::error::Result;
 use crate::session::Session;
-use crate::value::key_of;
 
 /// Rows that are made as they are read.
 pub trait Rows {
@@ -16,8 +16,7 @@ pub trait Rows {
 
     fn cell(&self, column: usize) -> Value;
 
-    /// The row's place in the whole result, where rows can be looked up. SQLite removes the repeats
-    /// among the arms of an OR by it.
+    /// The row's place in the whole result, where rows can be looked up.
     fn position(&self) -> Option<usize> {
         None
     }
@@ -27,8 +26,35 @@ pub trait Rows {
 pub struct Grid {
     rows: usize,
     cell: Box<dyn Fn(usize, usize) -> Value + Send + Sync>,
-    /// The first column's values in key order, each with its row.
-    index: OnceLock<Vec<(Value, usize)>>,
+    index: OnceLock<Index>,
+}
+
+/// Finds rows by their first column.
+struct Index {
+    /// Each value with its row, in key order.
+    entries: Vec<(Value, usize)>,
+    spellings: Spellings,
+}
+
+fn key_in(entry: &(Value, usize)) -> Option<Key<'_>> {
+    equal_key((&entry.0).into())
+}
+
+impl Index {
+    fn new(grid: &Grid) -> Self {
+        let mut entries: Vec<_> = (0..grid.rows).map(|row| ((grid.cell)(row, 0), row)).collect();
+        entries.sort_by(|a, b| key_in(a).cmp(&key_in(b)));
+        let spellings = Spellings::among(entries.iter().map(|(key, row)| (*row, key)));
+        Self { entries, spellings }
+    }
+
+    fn rows_that_may_equal(&self, value: ValueRef) -> impl Iterator<Item = usize> {
+        let key = equal_key(value);
+        let first = self.entries.partition_point(|entry| key_in(entry) < key);
+        let same = self.entries[first..].iter().take_while(move |entry| key_in(entry) == key);
+        let spelled = number_of(value).into_iter().flat_map(|number| self.spellings.rows_near(number));
+        same.map(|entry| entry.1).chain(spelled)
+    }
 }
 
 impl Grid {
@@ -45,38 +71,28 @@ impl Grid {
         Self::of::<0>(Vec::new())
     }
 
-    /// Every row, or those whose first column is `wanted`.
-    pub(super) fn rows(self: Arc<Self>, wanted: Option<ValueRef>) -> Box<dyn Rows> {
-        fn key(entry: &(Value, usize)) -> Option<Key<'_>> {
-            key_of((&entry.0).into())
-        }
-        let Some(wanted) = wanted.map(key_of) else {
-            return Box::new(GridRows { rest: 0..self.rows, grid: self, row: 0, indexed: false });
+    /// Every row, or those whose first column may equal one of `wanted`.
+    pub(super) fn rows(self: Arc<Self>, wanted: Option<&[ValueRef]>) -> Box<dyn Rows> {
+        let Some(wanted) = wanted else {
+            return Box::new(GridRows { rest: 0..self.rows, grid: self, row: 0 });
         };
-        let index = self.index.get_or_init(|| {
-            let mut index: Vec<_> = (0..self.rows).map(|row| ((self.cell)(row, 0), row)).collect();
-            index.sort_by(|a, b| key(a).cmp(&key(b)));
-            index
-        });
-        let rest =
-            index.partition_point(|entry| key(entry) < wanted)..index.partition_point(|entry| key(entry) <= wanted);
-        Box::new(GridRows { rest, grid: self, row: 0, indexed: true })
+        let index = self.index.get_or_init(|| Index::new(&self));
+        let mut found: Vec<usize> = wanted.iter().flat_map(|&value| index.rows_that_may_equal(value)).collect();
+        found.sort_unstable();
+        found.dedup();
+        Box::new(GridRows { rest: found.into_iter(), grid: self, row: 0 })
     }
 }
 
-struct GridRows {
+struct GridRows<I> {
     grid: Arc<Grid>,
-    /// Rows, or places in the index.
-    rest: std::ops::Range<usize>,
-    indexed: bool,
+    rest: I,
     row: usize,
 }
 
-impl Rows for GridRows {
+impl<I: Iterator<Item = usize>> Rows for GridRows<I> {
     fn advance(&mut self, _: &Session) -> Result<bool> {
-        let Some(next) = self.rest.next() else { return Ok(false) };
-        self.row = self.grid.index.get().filter(|_| self.indexed).map_or(next, |index| index[next].1);
-        Ok(true)
+        Ok(self.rest.next().map(|row| self.row = row).is_some())
     }
 
     fn cell(&self, column: usize) -> Value {

@@ -8,7 +8,7 @@ use rusqlite::types::{Value, ValueRef};
 
 use super::{Access, Function, MAX_ARGUMENTS};
 use crate::call::Call;
-use crate::error::{Result, bail, guard};
+use crate::error::{Result, guard};
 use crate::scope::Scope;
 use crate::session::Session;
 
@@ -36,19 +36,19 @@ pub fn register(
         let session = Arc::clone(session);
         connection.create_scalar_function(function.name, arity as i32, flags(function.access), move |context| {
             guard(function.name, || {
-                // SQLite lets a CHECK constraint call a DIRECTONLY function.
-                if function.access == Access::Direct && !session.host.is_named_by_running_sql(function.name) {
-                    bail!("only top-level SQL may call this function, not a constraint, trigger or view");
-                }
                 let arguments: [ValueRef; MAX_ARGUMENTS] =
                     std::array::from_fn(|at| if at < arity { context.get_raw(at) } else { ValueRef::Null });
-                body(&Call {
+                let call = Call {
                     function,
                     session: &session,
                     scope: &|| scope(context, &session),
                     arguments: &arguments[..arity],
-                    wanted_key: None,
-                })
+                    wanted_keys: None,
+                };
+                if function.access == Access::Direct {
+                    call.once(&[], || session.host.check_caller_is_no_schema(function.name))?;
+                }
+                body(&call)
             })
         })
     })

@@ -1,20 +1,18 @@
-//! Table-valued functions, as eponymous virtual tables. No other file uses that API.
-//!
-//! The planner contract: the arguments are hidden columns after the visible ones. A plan needs an
-//! equality on each argument that was given, and passes them in order. It may also pass an equality
-//! on the first visible column, last, which SQLite checks again. `idx_num` is the argument count.
+//! Table-valued functions, as eponymous virtual tables.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::ffi::{CStr, CString, c_int};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::vtab::{
-    Context, Filters, IndexConstraintOp, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor,
-};
+use rusqlite::vtab::{Context, Filters, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor};
 use rusqlite::{Connection, ffi};
 
-use super::{Access, Function, Grid, Rows, TableBody};
+use super::equality::equal_key;
+use super::plan::{Layout, Plan};
+use super::{Access, Function, Grid, Rows, TableBody, in_list};
 use crate::call::Call;
 use crate::error::{Result, bail, guard};
 use crate::scope::Scope;
@@ -84,7 +82,15 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
     }
 
     fn best_index(&self, info: &mut IndexInfo) -> rusqlite::Result<bool> {
-        guard(self.definition.function.name, || self.plan(info))
+        let Definition { function, columns, body, .. } = self.definition;
+        let layout = Layout {
+            visible_columns: columns.len(),
+            required_arguments: function.arguments.len(),
+            all_arguments: *function.arities().end(),
+            is_keyed: matches!(body, TableBody::Whole(_) | TableBody::Keyed(_)),
+            rows: if matches!(body, TableBody::PerRow(_)) { 10 } else { 100_000 },
+        };
+        guard(function.name, || Ok(layout.plan(info)))
     }
 
     fn open(&'vtab mut self) -> rusqlite::Result<Cursor> {
@@ -97,54 +103,11 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
             definition,
             scope,
             arguments: Vec::new(),
+            first_rowid: OnceCell::new(),
             grid: None,
             rows: None,
             row: 0,
         })
-    }
-}
-
-impl Table {
-    fn plan(&self, info: &mut IndexInfo) -> Result<bool> {
-        let Definition { function, columns, body, .. } = self.definition;
-        // For each equality on `column`: its position, and whether this plan can have its value.
-        let equalities = |column: usize| -> Vec<(usize, bool)> {
-            let constraints = info.constraints().enumerate();
-            let on_column = constraints.filter(|(_, term)| {
-                term.column() == column as c_int && term.operator() == IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ
-            });
-            on_column.map(|(position, term)| (position, term.is_usable())).collect()
-        };
-        let mut passed = Vec::new();
-        for terms in (0..*function.arities().end())
-            .map(|argument| equalities(columns.len() + argument))
-            .take_while(|terms| !terms.is_empty())
-        {
-            let Some(&(position, _)) = terms.iter().find(|term| term.1) else { return Ok(false) };
-            passed.push(position);
-        }
-        let is_keyed = matches!(body, TableBody::Whole(_) | TableBody::Keyed(_));
-        let key = equalities(0).into_iter().find(|&(position, usable)| {
-            is_keyed && usable && info.collation(position).is_ok_and(|name| name == "BINARY")
-        });
-
-        for (order, &position) in passed.iter().chain(key.as_ref().map(|key| &key.0)).enumerate() {
-            let mut usage = info.constraint_usage(position);
-            usage.set_argv_index(order as c_int + 1);
-            usage.set_omit(order < passed.len());
-        }
-        info.set_idx_num(passed.len() as c_int);
-        // A high cost makes the function the outer loop, unless a join can look its rows up.
-        let (cost, rows) = match (key, body) {
-            // The planner tries the arms of an OR without the arguments, and must not choose them.
-            _ if passed.len() < function.arguments.len() => (1e30, 1 << 40),
-            (Some(_), _) => (20.0, 1),
-            (None, TableBody::PerRow(_)) => (1e5, 10),
-            (None, _) => (1e5, 100_000),
-        };
-        info.set_estimated_cost(cost);
-        info.set_estimated_rows(rows);
-        Ok(true)
     }
 }
 
@@ -154,6 +117,7 @@ struct Cursor {
     definition: Definition,
     scope: Arc<Scope>,
     arguments: Vec<Value>,
+    first_rowid: OnceCell<i64>,
     /// The result for `arguments`, kept for when the planner restarts the function.
     grid: Option<Arc<Grid>>,
     /// Absent at the end.
@@ -162,16 +126,17 @@ struct Cursor {
 }
 
 impl Cursor {
-    fn start(&mut self, arguments: &[ValueRef], wanted_key: Option<ValueRef>) -> Result<()> {
+    fn start(&mut self, arguments: &[ValueRef], wanted_keys: Option<&[ValueRef]>) -> Result<()> {
         let Definition { ref session, function, body, .. } = self.definition;
         if arguments.len() < function.arguments.len() {
             bail!("it takes the arguments ({})", function.arguments.join(", "));
         }
         if !self.arguments.iter().map(ValueRef::from).eq(arguments.iter().copied()) {
             self.arguments = arguments.iter().map(|&argument| owned(argument)).collect();
+            self.first_rowid.take();
             self.grid = None;
         }
-        let call = Call { function, session, scope: &|| Ok(Arc::clone(&self.scope)), arguments, wanted_key };
+        let call = Call { function, session, scope: &|| Ok(Arc::clone(&self.scope)), arguments, wanted_keys };
         let grid = match (body, self.grid.take()) {
             (TableBody::Stream(stream) | TableBody::Keyed(stream), _) => {
                 self.rows = Some(stream(&call)?);
@@ -181,7 +146,7 @@ impl Cursor {
             (TableBody::Whole(compute), None) => call.once(arguments, || compute(&call))?,
             (TableBody::PerRow(compute), None) => Arc::new(compute(&call)?),
         };
-        self.rows = Some(Arc::clone(&grid).rows(wanted_key));
+        self.rows = Some(Arc::clone(&grid).rows(wanted_keys));
         self.grid = Some(grid);
         Ok(())
     }
@@ -189,12 +154,18 @@ impl Cursor {
 
 // SAFETY: `Cursor` is `repr(C)` and starts with `sqlite3_vtab_cursor`.
 unsafe impl VTabCursor for Cursor {
-    fn filter(&mut self, argument_count: c_int, _: Option<&str>, values: &Filters) -> rusqlite::Result<()> {
-        (self.rows, self.row) = (None, 0);
+    fn filter(&mut self, plan: c_int, _: Option<&str>, filters: &Filters) -> rusqlite::Result<()> {
+        self.rows = None;
+        self.row = 0;
+        let plan = Plan::from_number(plan);
         guard(self.definition.function.name, || {
-            let values: Vec<ValueRef> = values.iter().collect();
-            let (arguments, key) = values.split_at(argument_count as usize);
-            self.start(arguments, key.first().copied())
+            let values: Vec<ValueRef> = filters.iter().collect();
+            let (arguments, key) = values.split_at(plan.arguments);
+            if plan.has_list {
+                let list = in_list::values(filters, plan.arguments)?;
+                return self.start(arguments, Some(&list.iter().map(ValueRef::from).collect::<Vec<_>>()));
+            }
+            self.start(arguments, (!key.is_empty()).then_some(key))
         })?;
         self.next()
     }
@@ -224,7 +195,23 @@ unsafe impl VTabCursor for Cursor {
         })
     }
 
+    /// SQLite removes the repeats among the arms of an OR by this. The arms may have other arguments, and
+    /// other cursors, so the rows for each set of arguments are numbered from its hash.
     fn rowid(&self) -> rusqlite::Result<i64> {
-        Ok(self.rows.as_ref().and_then(|rows| rows.position()).map_or(self.row, |position| position as i64 + 1))
+        let first = self.first_rowid.get_or_init(|| hash_of(&self.arguments));
+        let position = self.rows.as_ref().and_then(|rows| rows.position());
+        Ok(first.wrapping_add(position.map_or(self.row - 1, |position| position as i64)))
     }
+}
+
+/// Equal for arguments that SQL finds equal.
+fn hash_of(arguments: &[Value]) -> i64 {
+    let mut hasher = DefaultHasher::new();
+    for argument in arguments.iter().map(ValueRef::from) {
+        match (argument, equal_key(argument)) {
+            (ValueRef::Real(real), None) => real.to_bits().hash(&mut hasher),
+            (_, key) => (matches!(argument, ValueRef::Text(_)), key).hash(&mut hasher),
+        }
+    }
+    hasher.finish() as i64
 }
