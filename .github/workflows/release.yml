@@ -53,6 +53,8 @@ jobs:
 
   release:
     needs: build
+    # A platform that failed is missing from the draft, and holds up no other.
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     permissions:
       contents: write
