@@ -12,6 +12,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -155,6 +156,49 @@ def test_eight_processes_train_read_and_drop_at_once(db):
     ]
     assert db.rows("SELECT count(*), total(name LIKE 'same%') FROM model_list") == [(102, 25)]
     assert_intact(db)
+
+
+FLOCK_AS_ON_NFS = """
+#include <fcntl.h>
+#include <sys/file.h>
+int flock(int file, int operation) {
+    struct flock whole = {.l_type = operation & LOCK_UN ? F_UNLCK : F_WRLCK};
+    return fcntl(file, F_SETLK, &whole);
+}
+"""
+
+
+def test_locks_that_need_a_writable_file_serve(db, tmp_path):
+    shim = tmp_path / "nfs.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", shim], input=FLOCK_AS_ON_NFS, text=True, check=True)
+    result = db.shell(
+        """SELECT model_verify(node2vec_train('scenes', '{name: "novel"}')), model_drop('club')""",
+        env={**os.environ, "LD_PRELOAD": str(shim)},
+    )
+    assert (result.stdout, result.stderr) == ("1|1\n", "")
+
+
+def test_files_are_open_only_during_a_statement_and_few_at_a_time(db):
+    db.rows(
+        "SELECT model_import('SELECT 1, json_array(' || rowid || ')', json_object('name', 'm' || rowid)) FROM orders"
+    )
+    every = "SELECT count(model_vector(name, 1)) FROM model_list"
+    assert db.shell(every, preexec_fn=limited(resource.RLIMIT_NOFILE, 64)).stdout == "181\n"
+    db.get(every)
+    assert not [file for file in Path("/proc/self/fd").iterdir() if db.store in file.resolve().parents]
+
+
+def test_a_limit_on_data_does_not_count_reserved_addresses(db):
+    train = "node2vec_train('SELECT value, value + 1 FROM generate_series(1, 100000)', '{walks: 1, threads: 16}')"
+    assert db.shell(f"SELECT length({train})", preexec_fn=limited(resource.RLIMIT_DATA, 2**29)).stdout == "64\n"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_store_that_root_makes_belongs_to_the_databases_owner(db):
+    shutil.rmtree(db.store)
+    os.chown(db.path, 65534, 65534)
+    db.get("""SELECT node2vec_train('scenes', '{name: "novel"}')""")
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in [db.store, *db.store.rglob("*")]} == {(65534, 65534)}
 
 
 def test_waiting_for_the_lock_honours_the_timeout(db):

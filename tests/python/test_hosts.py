@@ -14,6 +14,7 @@ from pyspark.sql import SparkSession
 
 import spark_tenants
 import walkvec
+from conftest import ROOT
 
 
 def test_a_python_without_extensions_is_told_what_to_do():
@@ -31,6 +32,23 @@ def test_sqlite_utils_needs_only_the_package(db):
     assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout) == [
         {"id": db.get("SELECT id FROM model_list")}
     ]
+
+
+def test_a_plugin_warns_and_goes_on_where_another_sqlite_has_the_library():
+    script = """import apsw, sqlite_utils, walkvec
+first = apsw.Connection(':memory:')
+first.enable_load_extension(True)
+first.load_extension(walkvec.loadable_path())
+print(sqlite_utils.Database(memory=True).execute('SELECT 1').fetchall())"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert result.stdout == "[(1,)]\n" and "another copy of SQLite" in result.stderr
+
+
+def test_the_manuals_similar_items_page_lets_any_client_rename_a_table(db):
+    db.connection.executescript((ROOT / "docs" / "clients.md").read_text().split("```sql\n")[1].split("```")[0])
+    plain = sqlite3.connect(db.path)
+    plain.execute("ALTER TABLE orders RENAME TO sales")
+    assert plain.execute("SELECT count(*) FROM similar_members").fetchall() == [(102,)]
 
 
 def test_a_datasette_visitor_can_search_and_no_more(db, monkeypatch):

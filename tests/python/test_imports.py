@@ -1,8 +1,12 @@
 """Files as people save them, loaded with the shell's `.import`, give the clean model or name the cause."""
 
+import datetime
+import subprocess
+
+import pyarrow.parquet
 import pytest
 
-from conftest import Db
+from conftest import ROOT, Db
 
 TABLES = {
     "node2vec_train": [("src", "dst", "weight"), ("ann", "bob", "0.5"), ("bob", "cy", "2"), ("cy", "ann", "1.25")],
@@ -68,3 +72,22 @@ def test_a_variant_is_clean_or_refused(tmp_path, function, variant):
 def test_decimal_commas_are_refused(tmp_path):
     result = train(tmp_path / "variant", "node2vec_train", lines(TABLES["node2vec_train"], ";").replace(".", ","), ";")
     assert all(part in result.stderr for part in ("row 1", "'0,5'", "decimal point"))
+
+
+@pytest.mark.parametrize("compression", ["snappy", "zstd", "gzip", "lz4", "brotli"])
+def test_the_command_imports_parquet(db, tmp_path, compression):
+    columns = {
+        "key": [2**62 + 1, None],
+        "name": pyarrow.array(["007", "é"]).dictionary_encode(),
+        "day": [datetime.date(2026, 3, 1)] * 2,
+        "embedding": [[1.5, -2.0], [0.0, 1.0]],
+    }
+    pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "t.parquet", compression=compression)
+    command = ["cargo", "run", "--quiet", "--release", "--", "import", db.path, "t", tmp_path / "t.parquet"]
+    subprocess.run(command, cwd=ROOT, check=True)
+    assert db.rows("SELECT key, name, day, emb_json(embedding) FROM t") == [
+        (2**62 + 1, "007", "2026-03-01", "[1.5,-2.0]"),
+        (None, "é", "2026-03-01", "[0.0,1.0]"),
+    ]
+    again = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert "already exists" in again.stderr and db.get("SELECT count(*) FROM t") == 2

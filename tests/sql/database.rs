@@ -163,3 +163,8 @@ pub fn communities() -> Db {
         + "CREATE TABLE edges AS SELECT i % 600 AS src, (i % 600 + 4 * (1 + i * i * 31 % 1009 % 149) + (i % 23 = 0)) % 600 AS dst FROM numbers;
            CREATE TABLE labels AS SELECT i AS key, 'group ' || (i % 4) AS label FROM numbers WHERE i < 600;"))
 }
+
+/// A database whose table `e` has these columns and rows.
+pub fn table(columns: &str, rows: &str) -> Db {
+    Db::new(&format!("CREATE TABLE e({columns}); INSERT INTO e VALUES {rows}"))
+}

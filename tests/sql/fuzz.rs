@@ -131,7 +131,8 @@ fn keys() {
             other => panic!("{other:?} is no key"),
         };
         let usable = rows.iter().filter(|row| row.iter().all(|value| !text(value).trim().is_empty()));
-        let sql = "SELECT node FROM walk_sample('e', '{walks: 1, length: 1, threads: 1}')";
+        let sql = "SELECT node FROM walk_sample('e', '{walks: 1, length: 1, threads: 1, strict: false}')";
+        survives(&db, "SELECT * FROM graph_stats('e', '{threads: 1}')");
         match db.try_rows(sql) {
             Ok(nodes) => {
                 let expected: BTreeSet<String> = usable.flatten().map(text).collect();
@@ -140,10 +141,7 @@ fn keys() {
                     "{rows:?}"
                 );
             }
-            Err(error) => assert!(
-                ["differ only", "header"].iter().any(|cause| error.to_string().contains(cause)),
-                "{rows:?}: {error}"
-            ),
+            Err(error) => assert!(error.to_string().contains("no usable row"), "{rows:?}: {error}"),
         }
     }
 }

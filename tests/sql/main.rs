@@ -1,15 +1,20 @@
 //! Black-box tests through SQL, with the real library loaded.
 
 mod analysis;
+mod attached;
 mod database;
 mod documents;
 mod fuzz;
 mod graphs;
+mod import;
 mod knowledge;
+mod mistakes;
 mod nearest;
 mod nodes;
 mod options;
+mod plans;
 mod refresh;
 mod safety;
+mod sides;
 mod sources;
 mod store;

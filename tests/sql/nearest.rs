@@ -89,3 +89,33 @@ fn a_key_set_is_never_sql() {
         db.fails(&format!("SELECT * FROM model_nearest('club', 0, '{{among: \"{among}\"}}')"), &["`among`", part]);
     }
 }
+
+#[test]
+fn a_prefix_or_a_blob_that_can_match_nothing_is_an_error() {
+    let db = Db::with("karate countries");
+    db.run(
+        "SELECT node2vec_train('friendships', '{name: \"m\", sides: 2}'), transe_train('facts', '{name: \"kg\", epochs: 1}');
+         SELECT model_import('VALUES (x''01'', ''[1]''), (x''02'', ''[2]'')', '{name: \"blobs\"}');
+         CREATE VIEW blob_keys AS SELECT x'01'",
+    );
+    for call in [
+        "model_nearest('m', 'src:1', '{prefix: \"p:\"}')",
+        "model_vectors('m', '{prefix: \"p:\"}')",
+        "model_cluster('m', '{prefix: \"p:\"}')",
+        "link_predict('m', 'SELECT 1, 2', '{dst_prefix: \"p:\"}')",
+        "model_nearest('blobs', x'02', '{prefix: \"p:\", among: \"blob_keys\"}')",
+    ] {
+        db.reopen(Default::default())
+            .fails(&format!("SELECT * FROM {call}"), &["no key of the model starts with the prefix 'p:'"]);
+    }
+    for query in [
+        "model_vector('m', x'01')",
+        "* FROM model_nearest('m', x'01')",
+        "* FROM model_nearest_each('m', 'blob_keys')",
+        "* FROM link_predict('m', 'SELECT x''01'', x''02''')",
+        "* FROM kg_tails('kg', x'01', 'borders')",
+    ] {
+        db.fails(&format!("SELECT {query}"), &["BLOB", "NumPy", "int()"]);
+    }
+    assert_eq!(db.text("SELECT key FROM model_nearest('blobs', x'02', '{among: \"blob_keys\"}')"), "[1]");
+}

@@ -1,10 +1,12 @@
 //! The host keeps running, and only top-level SQL on a writable connection changes the store.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use rusqlite::{ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use crate::database::{Db, communities};
+use crate::database::{Db, communities, load};
 
 const WRITES: [&str; 4] = [
     "node2vec_train('friendships', '{dim: 2}')",
@@ -153,4 +155,77 @@ fn threads_with_a_connection_each_share_a_store() {
         }
     });
     assert_eq!(db.text("SELECT json_array_length(names), model_verify(id) FROM model_list"), "4|1 4|1");
+}
+
+#[test]
+fn a_timeout_ends_its_own_call_and_nothing_else() {
+    let db = Db::with("karate");
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&calls);
+    db.connection.progress_handler(5000, Some(move || counter.fetch_add(1, Relaxed) == usize::MAX)).unwrap();
+    db.run("BEGIN; CREATE TABLE log(x); INSERT INTO log VALUES (1)");
+    let mut statement = db.connection.prepare("SELECT id FROM members").unwrap();
+    let mut cursor = statement.query_map([], |row| row.get::<_, i64>(0)).unwrap();
+    cursor.next().unwrap().unwrap();
+
+    let rowless = ENDLESS[5].replace("LIMIT", "timeout: 0.05");
+    for sql in [rowless.clone(), format!("INSERT INTO log {rowless}")] {
+        db.fails(&sql, &["timeout of 0.05 seconds"]);
+    }
+    assert!(calls.swap(0, Relaxed) > 0, "the host's progress handler is called meanwhile");
+    assert_eq!(db.text("INSERT INTO log VALUES (2); COMMIT; SELECT * FROM log"), "1 2");
+    assert_eq!(cursor.map(Result::unwrap).count(), 33);
+    db.run("SELECT count(*) FROM members, members, members WHERE random()");
+    assert!(calls.load(Relaxed) > 0, "and afterwards");
+}
+
+#[test]
+fn no_definition_reaches_a_write_whatever_the_statement_says() {
+    for (definition, attempt) in [
+        ("c(x CHECK (model_drop('club')))", "INSERT INTO c VALUES ('model_drop')"),
+        (
+            "c(x CHECK (\"MODEL_DROP\" /**/ ('club')))",
+            "INSERT INTO c SELECT model_drop('club') WHERE 0 UNION ALL SELECT 1",
+        ),
+        ("model_drop_log(x CHECK (model_drop('club')))", "INSERT INTO model_drop_log VALUES (1)"),
+        ("c(x CHECK (model_drop('club')))", "SELECT 'model_drop()' FROM pragma_integrity_check"),
+        ("c(x, y AS (model_drop('club')))", "SELECT y AS model_drop FROM c"),
+    ] {
+        let db = Db::club();
+        let plain = Connection::open(db.connection.path().unwrap()).unwrap();
+        let name = definition.split('(').next().unwrap();
+        plain
+            .execute_batch(&format!(
+                "CREATE TABLE {name}(x); INSERT INTO {name} VALUES (1); PRAGMA writable_schema = 1"
+            ))
+            .unwrap();
+        plain
+            .execute("UPDATE sqlite_master SET sql = ? WHERE name = ?", [&format!("CREATE TABLE {definition}"), name])
+            .unwrap();
+        // SQLite's own checks miss more where it has read the schema before the library is loaded.
+        let mut victim = db.reopen(OpenFlags::default());
+        let unaware = Connection::open(db.connection.path().unwrap()).unwrap();
+        unaware.execute_batch("SELECT * FROM members").unwrap();
+        victim.connection = load(unaware);
+        assert!(victim.try_rows(attempt).is_err(), "{attempt}");
+        assert_eq!(victim.text("SELECT model_verify('club')"), "1");
+        if definition.contains("CHECK") {
+            assert_eq!(victim.text("SELECT model_drop('club')"), "1");
+        }
+    }
+    let db = Db::club();
+    assert_eq!(
+        db.text("CREATE TABLE model_drop(model_drop); INSERT INTO model_drop SELECT model_drop('club') RETURNING *"),
+        "1"
+    );
+}
+
+#[test]
+fn a_locked_source_is_reported_as_busy() {
+    let (db, writer) = (Db::club(), Db::with("karate"));
+    db.run(&format!("ATTACH '{}' AS aux; PRAGMA busy_timeout = 0", writer.connection.path().unwrap()));
+    writer.run("BEGIN EXCLUSIVE");
+    for sql in ["SELECT node2vec_train('aux.friendships')", "SELECT * FROM graph_stats('aux.friendships')"] {
+        assert_eq!(db.try_rows(sql).unwrap_err().sqlite_error_code(), Some(ErrorCode::DatabaseBusy));
+    }
 }

@@ -1,12 +1,8 @@
 //! Each row of "Reading a source".
 
-use crate::database::Db;
+use crate::database::{Db, table};
 
 const CLEAN: &str = "(1, 2), (2, 3), (3, 1), (3, 10)";
-
-fn table(columns: &str, rows: &str) -> Db {
-    Db::new(&format!("CREATE TABLE e({columns}); INSERT INTO e VALUES {rows}"))
-}
 
 fn train(db: &Db, options: &str) -> (String, crate::database::Vectors) {
     db.fresh(&format!("node2vec_train('e', '{{dim: 4, {options}}}')"))
@@ -81,25 +77,24 @@ fn blank_ends_are_skipped_and_counted() {
 }
 
 #[test]
-fn the_marks_of_a_bad_import_are_errors() {
-    refused(
-        "src, dst",
-        "(NULL, 1), ('a', 'b'), ('b ', 'c')",
-        &["'b ' (row 3)", "'b' (row 2)", "outer spaces", "trim()"],
-    );
-    refused("src, dst", "(1, ' 2'), (2, 3)", &["' 2'", "outer spaces"]);
-    refused("src, dst", "('1', '2.0'), ('2', '3.0')", &["'2.0'", "a final .0"]);
-    refused("src, dst", "('ann', 'bob'), ('Source', 'Target'), ('bob', 'cy')", &["row 2", "header", "--skip 1"]);
-    refused("src, dst", &format!("('user', 'friend'), {CLEAN}"), &["row 1 ('user', 'friend')", "header"]);
-    refused("src, dst, weight", "('src', 'dst', 'weight'), (1, 2, 1)", &["row 1", "header"]);
-    refused("\"0\", \"1\"", CLEAN, &["'0', '1'", "without a header"]);
-    refused("ann, bob", "('bob', 'cy')", &["'ann', 'bob'", "without a header"]);
-    for (columns, rows) in [
-        ("src, dst", "('source', 'target'), ('source', 'a'), ('a', 'target')"),
-        ("a, b", "('a', 'b'), ('c', 'd'), ('d', 'e')"),
-    ] {
-        assert_eq!(table(columns, rows).text("SELECT edges FROM graph_stats('e')"), "3");
+fn names_that_suggest_every_column_overrule_their_order() {
+    let clean = train(&table("src, dst", CLEAN), "directed: true");
+    for columns in ["target_id, source_id", "ToNodeId, \"# FromNodeId\"", "to_user, from_user"] {
+        assert!(train(&table(columns, "(2, 1), (3, 2), (1, 3), (10, 3)"), "directed: true") == clean, "{columns}");
     }
+    for columns in ["source, target, type", "h, t, r", "src, dst, rel", "head_id, tail_id, relation_id"] {
+        let db = table(columns, "('ann', 'bob', 'likes')");
+        assert_eq!(db.text("SELECT * FROM kg_split('e')"), "'ann'|'likes'|'bob'|'train'", "{columns}");
+    }
+    let db = Db::club();
+    let guesses = |labels: &str| {
+        db.text(&format!("SELECT * FROM model_classify('club', 'SELECT {labels} FROM members WHERE id % 3')"))
+    };
+    assert_eq!(guesses("faction = ''Officer'' AS class, id"), guesses("id AS key, faction = ''Officer'' AS label"));
+
+    let partly = table("person, other, type", "('ann', 'bob', 'likes')");
+    partly.fails("SELECT * FROM kg_split('e')", &["'type'", "`tail` by its position", "`relation` by its name"]);
+    assert_eq!(partly.text("SELECT relation FROM kg_split('e', '{strict: false}')"), "'bob'");
 }
 
 #[test]
@@ -126,6 +121,7 @@ fn repeats_merge_and_weights_add() {
             &["row 2", "'weight'", problem, "weight: false"],
         );
     }
+    assert_eq!(table("src, dst, weight", repeats).text("SELECT edges, skipped_rows FROM graph_stats('e')"), "2|1");
     refused("src, dst, weight", "(1, 2, 1e308), (1, 2, 1e308)", &["infinity"]);
     refused("src, dst, weight", "(1, 2, 0)", &["no usable row", "zero weight"]);
 }

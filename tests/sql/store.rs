@@ -26,7 +26,8 @@ fn names_move_and_ids_stay() {
         r#"NULL|'[]' '../../x'|'["../../x","club"]'"#
     );
     assert_eq!(fs::metadata(&path).unwrap().modified().unwrap(), written, "a stored model is not written again");
-    assert_eq!(Path::new(&path), db.store().canonicalize().unwrap().join(&first).join("embeddings.parquet"));
+    let expected = db.store().join(&first).join("embeddings.parquet");
+    assert_eq!(fs::canonicalize(&path).unwrap(), expected.canonicalize().unwrap());
 
     let export: String = db.get("SELECT model_export('club', 'arrow')");
     assert_eq!(db.text("SELECT model_verify('club'), model_drop('club')"), "1|1");
@@ -96,6 +97,7 @@ fn damage_is_an_error_and_training_again_repairs_it() {
         fs::write(folder.join("manifest.json"), manifest.replace("\"format_version\": 1", "\"format_version\": 20"))
             .unwrap();
         db.fails(reads, &["format version 20", "upgrade"]);
+        db.fails(train, &["format version 20", "upgrade"]);
         assert_eq!(db.text("SELECT method, error LIKE '%version 20%', model_drop(id) FROM model_list"), "NULL|1|1");
     }
 }
@@ -138,6 +140,52 @@ fn links_are_not_followed_out_of_the_store() {
     db.fails("SELECT model_vector('club', 1)", &["not a plain folder"]);
     db.run("SELECT model_drop('club')");
     assert!(moved.join("manifest.json").exists() && fs::read_dir(outside.path()).unwrap().count() == 1);
+}
+
+#[test]
+fn keep_drops_a_names_earlier_models_and_no_others() {
+    let db = Db::with("karate");
+    let train = |name: &str, seed: usize, more: &str| {
+        db.run(&format!("SELECT node2vec_train('friendships', '{{name: \"{name}\", dim: 2, seed: {seed}, {more}}}')"));
+        db.text("SELECT options ->> 'seed' FROM model_list ORDER BY 1")
+    };
+    db.run("SELECT node2vec_train('friendships', '{dim: 2}')");
+    for (name, seed) in [("m", 1), ("pinned", 1), ("m", 2), ("m", 3), ("other", 4), ("other", 5)] {
+        train(name, seed, "");
+    }
+    assert_eq!(train("m", 6, "keep: 2"), "0 1 3 4 5 6");
+    assert_eq!(train("m", 3, "keep: 2"), "0 1 3 4 5 6");
+    assert_eq!(train("m", 3, "keep: 1"), "0 1 3 4 5");
+    assert_eq!(train("m", 7, "keep: 1, base: \"m\""), "0 1 4 5 7");
+    db.fails("SELECT node2vec_train('friendships', '{keep: 1}')", &["`keep` needs a `name`"]);
+}
+
+#[test]
+fn a_statement_that_drops_its_model_trains_it_again() {
+    let db = Db::with("karate");
+    assert_eq!(
+        db.text("SELECT total(model_drop(node2vec_train('friendships', '{dim: 2}'))) FROM members WHERE id < 3"),
+        "3.0"
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_store_is_no_more_open_than_its_database() {
+    use std::os::unix::fs::PermissionsExt;
+    fn modes(path: &Path) -> u32 {
+        let inside = fs::read_dir(path).into_iter().flatten().map(|entry| modes(&entry.unwrap().path()));
+        inside.fold(fs::metadata(path).unwrap().permissions().mode() & 0o777, |all, mode| all | mode)
+    }
+    for (database, most) in [(0o600, 0o700), (0o640, 0o750)] {
+        let db = Db::with("karate");
+        fs::set_permissions(db.connection.path().unwrap(), fs::Permissions::from_mode(database)).unwrap();
+        db.run(
+            "SELECT node2vec_train('friendships', '{name: \"m\", dim: 2}');
+             SELECT model_export(node2vec_train('friendships', '{name: \"m\"}'), 'arrow')",
+        );
+        assert_eq!(modes(&db.store()) | most, most);
+    }
 }
 
 fn copy_tree(from: &Path, to: &Path) {
