@@ -26,6 +26,33 @@ def links(data: Path) -> None:
             print_row(name, f"{seconds:.1f}", dict(rows)["hadamard"], dict(rows)["common_neighbours"])
 
 
+CALIBRATION = """
+WITH guesses AS (
+    SELECT probability, (c.key, c.label) IN (SELECT * FROM truth) AS is_right
+    FROM model_classify('m', 'SELECT * FROM truth WHERE key % 2') AS c WHERE rank = 1
+), bins AS (SELECT total(probability - is_right) AS gap FROM guesses GROUP BY CAST(10 * probability AS INT))
+SELECT avg(is_right), (SELECT count(*) FROM truth WHERE key % 2 = 0 GROUP BY label ORDER BY 1 DESC) * 1.0 / count(*),
+    avg(probability), (SELECT total(abs(gap)) FROM bins) / count(*)
+FROM guesses"""
+
+
+def calibration(data: Path) -> None:
+    """model_classify's first guess for the even keys, from the labels of the odd ones."""
+    print_header("Dataset", "Right", "The commonest label", "Mean probability", "Calibration error")
+    every_label = "SELECT node AS key, label FROM labels"
+    tasks = [
+        (name, "", every_label) for name in ("cora", "email-eu-core", "facebook-pages", "wikipedia-pos", "blogcatalog")
+    ]
+    one_label = "SELECT node AS key, max(label = 22) AS label FROM labels GROUP BY node"
+    for name, remark, truth in [*tasks, ("blogcatalog", ", label 22 against the rest", one_label)]:
+        with database() as db:
+            for table in ("edges", "labels"):
+                db.load(table, data / name / f"{table}.csv.gz")
+            db.train("node2vec_train", "edges", name="m")
+            db.rows(f"CREATE TABLE truth AS {truth}")
+            print_row(name + remark, *db.rows(CALIBRATION)[0])
+
+
 def inertia_of(model: KMeans, matrix: NDArray[np.float32]) -> float:
     return float(model.fit(matrix).inertia_)
 

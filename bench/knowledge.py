@@ -35,22 +35,23 @@ def splits(dataset: Path) -> Iterator[Database]:
         yield db
 
 
-def evaluate(db: Database, model: str, exclude_self: bool = False) -> Any:
-    """By default as papers do, which leave a question's own entity among its answers."""
+def evaluate(db: Database, model: str) -> Any:
+    """As papers do, which leave a question's own entity among its answers."""
     sql = "SELECT mrr, hits10, triples, skipped FROM kg_evaluate(?, 'test', ?)"
-    return db.rows(sql, model, options(filter="valid", exclude_self=exclude_self))[0]
+    return db.rows(sql, model, options(filter="valid", exclude_self=False))[0]
 
 
 def quality(data: Path, runs: list[tuple[str, str, dict[str, Any]]]) -> None:
-    print_header(
-        "Dataset", "Method", "Options", "Seconds", "MRR", "Hits@10", "MRR, skipped as misses", "Hits@10, likewise"
-    )
+    as_papers = ("MRR", "Hits@10", "MRR, skipped as misses", "Hits@10, likewise")
+    print_header("Dataset", "Method", "Options", "Seconds", *as_papers, "MRR by default")
     for name, method, settings in runs:
         with splits(data / name) as db:
             seconds, model = db.train(f"{method}_train", "train", **settings)
             mrr, hits, triples, skipped = evaluate(db, model)
             share = triples / (triples + skipped)
-            print_row(name, method, json.dumps(settings), f"{seconds:.1f}", mrr, hits, mrr * share, hits * share)
+            by_default = db.value("SELECT mrr FROM kg_evaluate(?, 'test', ?)", model, options(filter="valid"))
+            scores = (mrr, hits, mrr * share, hits * share, by_default)
+            print_row(name, method, json.dumps(settings), f"{seconds:.1f}", *scores)
 
 
 def defaults(data: Path) -> None:

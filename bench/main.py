@@ -15,6 +15,7 @@ from pathlib import Path
 # Each is a module and a function in it. Modules are imported when needed, since the peers load slowly.
 SUITES = [
     "nodes.beside_peers",
+    "nodes.directed",
     "nodes.more_walks",
     "nodes.chart",
     "nodes.beside_muninn",
@@ -27,6 +28,7 @@ SUITES = [
     "graphs.quality",
     "graphs.scaling",
     "analysis.links",
+    "analysis.calibration",
     "analysis.beside_sklearn",
     "analysis.search",
     "functions.every",

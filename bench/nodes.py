@@ -98,6 +98,17 @@ def beside_peers(data: Path) -> None:
     print(f"\nGeometric mean at p = q = 1: {statistics.geometric_mean(ratios):.0f}")
 
 
+def directed(data: Path) -> None:
+    """Graphs without cycles, in which every path ends: each edge leads from the lower id to the higher."""
+    print_header("Dataset", "Directed s", "F1", "Undirected s", "F1")
+    for dataset in (data / name for name in ("cora", "pubmed", "blogcatalog")):
+        with database() as db:
+            db.load("edges", dataset / "edges.csv.gz")
+            runs = [db.train("node2vec_train", "edges", directed=flag) for flag in (True, False)]
+            results = [scored(dataset, (seconds, db.vectors(model))) for seconds, model in runs]
+        print_row(dataset.name, *shown(results[0]), *shown(results[1]))
+
+
 def more_walks(data: Path) -> None:
     print_header("Dataset", "Options", "Seconds", "F1")
     for name, settings in MORE_WALKS:
