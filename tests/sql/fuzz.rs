@@ -6,7 +6,7 @@ use std::fs;
 
 use rusqlite::types::Value;
 use sha2::{Digest, Sha256};
-use walkvec_engine::random::{Purpose, Random};
+use walkvec_engine::runtime::random::{Purpose, Random};
 use walkvec_format::{FileSum, Manifest};
 
 use crate::database::Db;
@@ -158,7 +158,7 @@ fn store_files() {
         let (folder, manifest_path) = (db.store().join(id), db.store().join(id).join("manifest.json"));
         let old_manifest = fs::read(&manifest_path).unwrap();
         let mut manifest = Manifest::from_bytes(&old_manifest, &manifest_path).unwrap();
-        let part = **pick(&manifest.files.keys().collect::<Vec<_>>(), &mut random);
+        let part = pick(&Vec::from_iter(manifest.files.keys().cloned()), &mut random).clone();
         let old = fs::read(folder.join(part.file_name())).unwrap();
         let mut bytes = old.clone();
         match random.below(20) {
@@ -166,9 +166,10 @@ fn store_files() {
             1 => manifest.keys = *pick(&[0, 1, 78, 1 << 40, usize::MAX], &mut random),
             _ => mutate(&mut bytes, &words, &mut random),
         }
-        manifest
-            .files
-            .insert(part, FileSum { bytes: bytes.len() as u64, blocks: vec![hex::encode(Sha256::digest(&bytes))] });
+        manifest.files.insert(
+            part.clone(),
+            FileSum { bytes: bytes.len() as u64, blocks: vec![hex::encode(Sha256::digest(&bytes))] },
+        );
         if random.below(20) == 0 {
             manifest.files.remove(&part);
         }

@@ -12,12 +12,8 @@ pub enum Error {
         path.display()
     )]
     DamagedNames { path: PathBuf, reason: String },
-    #[error(
-        "{} has format version {found}, and this release reads up to version {}; upgrade walkvec",
-        path.display(),
-        crate::FORMAT_VERSION
-    )]
-    LaterFormat { path: PathBuf, found: u64 },
+    #[error("{} has format version {found}, and this release reads up to version {known}; upgrade walkvec", path.display())]
+    LaterFormat { path: PathBuf, found: u64, known: u64 },
     #[error("unknown model '{reference}' in the store {}", store.display())]
     UnknownModel { reference: String, store: PathBuf },
     #[error("{0}")]

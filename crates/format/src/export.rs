@@ -1,18 +1,15 @@
 //! Copies of a model's vectors in other tools' formats, under the store's `exports/`.
 
-use std::fs::{self};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use arrow_ipc::writer::FileWriter;
 use rayon::prelude::*;
 
+use crate::derived::EXPORTS;
 use crate::error::{During, proceed};
-use crate::staging::sync_folder;
-use crate::write::Table;
-use crate::{Cancelled, Error, Key, ModelId, Result, Store, Vectors};
-
-const EXPORTS: &str = "exports";
+use crate::write::Batches;
+use crate::{Cancelled, Error, Key, ModelId, Result, Store, VectorSource, Vectors};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ExportFormat {
@@ -22,22 +19,7 @@ pub enum ExportFormat {
     Word2vec,
 }
 
-impl ExportFormat {
-    pub const ALL: [Self; 2] = [Self::Arrow, Self::Word2vec];
-}
-
 impl Store {
-    pub(crate) fn remove_exports(&self, id: &ModelId) {
-        if fs::symlink_metadata(self.root().join(EXPORTS)).is_ok_and(|found| found.is_dir()) {
-            ExportFormat::ALL.iter().for_each(|&format| _ = fs::remove_file(self.export_path(id, format)));
-        }
-    }
-
-    fn export_path(&self, id: &ModelId, format: ExportFormat) -> PathBuf {
-        let extension = if format == ExportFormat::Arrow { "arrow" } else { "txt" };
-        self.root().join(EXPORTS).join(format!("{id}.{extension}"))
-    }
-
     /// Writes the vectors of model `id`, whole or not at all, and returns the path.
     pub fn export(
         &self,
@@ -46,29 +28,17 @@ impl Store {
         format: ExportFormat,
         cancelled: Cancelled,
     ) -> Result<PathBuf> {
-        if format == ExportFormat::Word2vec {
-            vectors.keys.iter().try_for_each(check_word)?;
-        }
-        let staging = self.stage(cancelled)?;
-        let (staged, path) = (staging.path("export"), self.export_path(id, format));
-        let mut file = BufWriter::new(self.privacy().create_file(&staged).during("create", &path)?);
         match format {
-            ExportFormat::Arrow => write_arrow(&mut file, vectors, &path, cancelled)?,
-            ExportFormat::Word2vec => write_words(&mut file, vectors, &path, cancelled)?,
+            ExportFormat::Arrow => self.place_beside(EXPORTS, id, "arrow", cancelled, |file, path| {
+                write_arrow(file, &vectors, path, cancelled)
+            }),
+            ExportFormat::Word2vec => {
+                vectors.keys.iter().try_for_each(check_word)?;
+                self.place_beside(EXPORTS, id, "txt", cancelled, |file, path| {
+                    write_words(file, vectors, path, cancelled)
+                })
+            }
         }
-        file.into_inner().map_err(io::Error::from).and_then(|file| file.sync_all()).during("write", &path)?;
-
-        let folder = self.root().join(EXPORTS);
-        self.ensure_folder(&folder).during("create", &folder)?;
-        if fs::symlink_metadata(&folder).during("read", &folder)?.is_symlink() {
-            return Err(Error::Invalid(format!(
-                "{} is a link, which walkvec does not follow; remove it",
-                folder.display()
-            )));
-        }
-        fs::rename(&staged, &path).during("publish", &path)?;
-        sync_folder(&folder)?;
-        Ok(path)
     }
 }
 
@@ -86,7 +56,7 @@ fn check_word(key: Key) -> Result<()> {
     )))
 }
 
-fn write_arrow(file: &mut impl Write, vectors: Vectors, path: &Path, cancelled: Cancelled) -> Result<()> {
+fn write_arrow(file: &mut impl Write, vectors: &dyn VectorSource, path: &Path, cancelled: Cancelled) -> Result<()> {
     let mut writer =
         FileWriter::try_new(file, &vectors.batch(0..0).schema()).map_err(io::Error::other).during("write", path)?;
     for rows in vectors.groups() {
@@ -97,10 +67,12 @@ fn write_arrow(file: &mut impl Write, vectors: Vectors, path: &Path, cancelled: 
 }
 
 fn write_words(file: &mut impl Write, vectors: Vectors, path: &Path, cancelled: Cancelled) -> Result<()> {
+    /// A space, a sign, and a float's usual digits.
+    const BYTES_PER_NUMBER: usize = 12;
     writeln!(file, "{} {}", vectors.keys.len(), vectors.dim).during("write", path)?;
     let line = |row: usize| -> io::Result<Vec<u8>> {
         let mut line = vectors.keys.get(row).to_string().into_bytes();
-        line.reserve(12 * vectors.dim);
+        line.reserve(BYTES_PER_NUMBER * vectors.dim);
         for value in vectors.row(row) {
             line.push(b' ');
             // It prints floats several times as fast as `write!`.
@@ -109,7 +81,7 @@ fn write_words(file: &mut impl Write, vectors: Vectors, path: &Path, cancelled: 
         line.push(b'\n');
         Ok(line)
     };
-    for rows in vectors.groups() {
+    for rows in (&vectors as &dyn VectorSource).groups() {
         proceed(cancelled)?;
         let lines: io::Result<Vec<_>> = rows.into_par_iter().map(line).collect();
         lines.and_then(|lines| file.write_all(&lines.concat())).during("write", path)?;

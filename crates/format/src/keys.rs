@@ -30,7 +30,8 @@ pub enum Key<'a> {
 impl<'a> Key<'a> {
     #[inline]
     pub fn text(text: &'a [u8]) -> Self {
-        let plain = matches!(text, [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]) && text.len() <= 20;
+        let plain = matches!(text, [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..])
+            && text.len() <= "-9223372036854775808".len();
         let integer = plain.then(|| str::from_utf8(text).ok()?.parse().ok()).flatten();
         integer.map_or(Self::Text(text), Self::Integer)
     }

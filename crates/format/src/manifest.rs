@@ -1,6 +1,6 @@
 //! `manifest.json`: what a model is, and the checksums of its files and of the manifest itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -8,37 +8,24 @@ use serde_json::Value;
 
 use crate::error::damaged;
 use crate::identity::sha256;
-use crate::{Error, Identity, KeyType, ModelId, Result};
+use crate::{Error, Identity, KeyType, ModelId, Part, Result};
 
 pub const FORMAT_VERSION: u64 = 1;
-pub(crate) const MANIFEST: &str = "manifest.json";
+pub const MANIFEST: &str = "manifest.json";
 
 /// The manifest ends with its own checksum between these.
 const SEAL_START: &str = ",\n  \"checksum\": \"";
 const SEAL_END: &str = "\"\n}\n";
 
-/// The files that a model can have. No other name in a manifest is ever opened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Part {
-    #[serde(rename = "embeddings.parquet")]
-    Embeddings,
-    #[serde(rename = "relations.parquet")]
-    Relations,
-    #[serde(rename = "edges.parquet")]
-    Edges,
-    #[serde(rename = "triples.parquet")]
-    Triples,
-}
-
-impl Part {
-    pub fn file_name(self) -> &'static str {
-        match self {
-            Self::Embeddings => "embeddings.parquet",
-            Self::Relations => "relations.parquet",
-            Self::Edges => "edges.parquet",
-            Self::Triples => "triples.parquet",
-        }
-    }
+/// What a call said, beyond a model's identity. It is no part of the id, so two calls can give one model
+/// by different recipes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    /// The options that were given to say how the source is read.
+    pub columns: BTreeMap<String, Value>,
+    /// The identity's options that nobody chose, but that followed from the input.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub derived_options: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,8 +48,9 @@ pub struct Manifest {
     pub keys: usize,
     /// For each prefix that was put before ids, the type that those ids had.
     pub prefixes: BTreeMap<String, KeyType>,
-    /// The source's columns that were named by options. They are no part of the id.
-    pub columns: BTreeMap<String, Value>,
+    /// That of the call that wrote the model. [`Store::recipes`](crate::Store::recipes) knows those of others.
+    #[serde(flatten)]
+    pub recipe: Recipe,
     /// Counts, and the loss.
     pub stats: BTreeMap<String, Value>,
     /// UTC, as `YYYY-MM-DD HH:MM:SS`.
@@ -86,7 +74,7 @@ impl Manifest {
         let Versioned { format_version: found } =
             serde_json::from_slice(bytes).map_err(|error| damaged(path, error))?;
         if found > FORMAT_VERSION {
-            return Err(Error::LaterFormat { path: path.to_owned(), found });
+            return Err(Error::LaterFormat { path: path.to_owned(), found, known: FORMAT_VERSION });
         }
         let sealed = bytes.strip_suffix(SEAL_END.as_bytes()).and_then(<[u8]>::split_last_chunk::<64>);
         if sealed.is_none_or(|(body, checksum)| sha256(body).as_bytes() != checksum) {
@@ -97,7 +85,7 @@ impl Manifest {
             return Err(damaged(path, "its id does not follow from its content"));
         }
         // Readers allocate by these counts, so the file must be large enough to hold them.
-        let floats = manifest.files.get(&Part::Embeddings).map_or(0, |file| file.bytes / 4);
+        let floats = manifest.files.get(&Part::EMBEDDINGS).map_or(0, |file| file.bytes / 4);
         if !(1..=floats).contains(&(manifest.keys as u64).saturating_mul(manifest.dim as u64)) {
             return Err(damaged(path, "its counts do not fit its files"));
         }

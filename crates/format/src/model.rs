@@ -8,7 +8,6 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int32Type};
-use rayon::prelude::*;
 
 use crate::checked_file::CheckedFile;
 use crate::error::proceed;
@@ -44,17 +43,17 @@ pub struct EdgeRows {
 
 impl Model {
     pub(crate) fn open(folder: PathBuf, manifest: Manifest) -> Result<Self> {
-        let checked =
-            |(&part, sum): (&Part, &FileSum)| (part, CheckedFile::new(folder.join(part.file_name()), sum.clone()));
+        let checked = |(part, sum): (&Part, &FileSum)| {
+            (part.clone(), CheckedFile::new(folder.join(part.file_name()), sum.clone()))
+        };
         let files: BTreeMap<_, _> = manifest.files.iter().map(checked).collect();
         let own_hold = Some(Hold::of(&files)?);
-        let vectors =
-            |part: Part| files.get(&part).map(|file| VectorFile::open(file.clone(), manifest.dim)).transpose();
-        let embeddings = vectors(Part::Embeddings)?.expect("a checked manifest lists the embeddings");
-        if embeddings.rows() != manifest.keys {
-            return Err(embeddings.parquet.damaged("its row count is not the manifest's"));
+        let vectors = |part: Part| files.get(&part).cloned().map(VectorFile::open).transpose();
+        let embeddings = vectors(Part::EMBEDDINGS)?.expect("a checked manifest lists the embeddings");
+        if embeddings.rows() != manifest.keys || embeddings.dim() != manifest.dim {
+            return Err(embeddings.parquet.damaged("its shape is not the manifest's"));
         }
-        Ok(Self { embeddings, relations: vectors(Part::Relations)?, files, own_hold, manifest, folder })
+        Ok(Self { embeddings, relations: vectors(Part::RELATIONS)?, files, own_hold, manifest, folder })
     }
 
     /// Keeps the files open while the result lives.
@@ -85,20 +84,30 @@ impl Model {
         self.relations.as_ref()
     }
 
+    /// Any part that holds keys and vectors.
+    pub fn vectors(&self, part: &Part) -> Result<Option<VectorFile>> {
+        self.files.get(part).cloned().map(VectorFile::open).transpose()
+    }
+
+    /// Any part, as a batch for each row group.
+    pub fn batches(&self, part: &Part, cancelled: Cancelled) -> Result<Option<Vec<RecordBatch>>> {
+        self.files.get(part).map(|file| ParquetFile::open(file.clone())?.read_all(cancelled)).transpose()
+    }
+
     /// A node model's edges.
     pub fn edges(&self, cancelled: Cancelled) -> Result<Option<EdgeRows>> {
         let read = |file| {
             read_links(file, EDGE_COLUMNS, [self.manifest.keys; 2], cancelled)
                 .map(|(ends, weights)| EdgeRows { ends, weights })
         };
-        self.files.get(&Part::Edges).map(read).transpose()
+        self.files.get(&Part::EDGES).map(read).transpose()
     }
 
     /// A knowledge graph's `[head, relation, tail]` rows, in ascending order.
     pub fn triples(&self, cancelled: Cancelled) -> Result<Option<Vec<[u32; 3]>>> {
         let limits = [self.manifest.keys, self.relations().map_or(0, VectorFile::rows), self.manifest.keys];
         self.files
-            .get(&Part::Triples)
+            .get(&Part::TRIPLES)
             .map(|file| Ok(read_links(file, TRIPLE_COLUMNS, limits, cancelled)?.0))
             .transpose()
     }
@@ -118,9 +127,9 @@ fn read_links<const N: usize>(
     limits: [usize; N],
     cancelled: Cancelled,
 ) -> Result<LinkRows<N>> {
-    let parquet = ParquetFile::open(file.clone(), (N * size_of::<u32>()) as u64)?;
-    let read = |group| proceed(cancelled).and_then(|()| parquet.read(group, 0..parquet.column_count()));
-    let batches: Vec<RecordBatch> = (0..parquet.groups.len()).into_par_iter().map(read).collect::<Result<_>>()?;
+    let parquet = ParquetFile::open(file.clone())?;
+    parquet.check_room_for_rows(N * size_of::<u32>())?;
+    let batches = parquet.read_all(cancelled)?;
     let (mut links, mut weights) = (Vec::with_capacity(parquet.rows()), Vec::new());
     for batch in batches {
         proceed(cancelled)?;

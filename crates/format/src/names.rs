@@ -37,7 +37,7 @@ pub fn check_name(name: &str) -> Result<()> {
     }
 }
 
-/// One of the two files, which is empty until it is first written.
+/// One of the store's own JSON files, which is empty until it is first written.
 pub(crate) fn read<T: DeserializeOwned + Default>(store: &Path, file: &str) -> Result<T> {
     let path = store.join(file);
     match read_plain(&path) {
@@ -49,4 +49,12 @@ pub(crate) fn read<T: DeserializeOwned + Default>(store: &Path, file: &str) -> R
 
 pub(crate) fn to_bytes(content: &impl serde::Serialize) -> Vec<u8> {
     (serde_json::to_string_pretty(content).expect("names are text") + "\n").into_bytes()
+}
+
+/// A damaged file counts as empty, so that it is left as it is and a model can still be dropped.
+pub(crate) fn unless_damaged<T: Default>(read: Result<T>) -> Result<T> {
+    match read {
+        Err(Error::DamagedNames { .. }) => Ok(T::default()),
+        other => other,
+    }
 }

@@ -1,40 +1,11 @@
 //! Adding, naming and removing models.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
-
-use serde_json::Value;
 
 use crate::error::{During, proceed};
-use crate::manifest::MANIFEST;
-use crate::names::{HISTORY, History, NAMES, Names};
+use crate::names::{HISTORY, History, NAMES, Names, unless_damaged};
 use crate::staging::{LEFTOVER, Lock, remove_leftover, sync_folder};
-use crate::write::{EDGE_COLUMNS, LinkTable, TRIPLE_COLUMNS, Table, write_parquet};
-use crate::{
-    Cancelled, Error, FORMAT_VERSION, Identity, KeyType, Manifest, ModelId, Part, Result, Store, VectorSource, Vectors,
-    check_name, names,
-};
-
-/// What a model holds besides its embeddings.
-#[derive(Clone, Copy)]
-pub enum Links<'a> {
-    None,
-    Edges { ends: &'a [[u32; 2]], weights: Option<&'a [f64]> },
-    Triples { triples: &'a [[u32; 3]], relations: Vectors<'a> },
-}
-
-/// A model to be published. [`Manifest`] explains the fields.
-pub struct Draft<'a, V = Vectors<'a>> {
-    pub identity: Identity,
-    /// The base's space, if there is a base.
-    pub space: Option<ModelId>,
-    pub embeddings: V,
-    pub links: Links<'a>,
-    pub prefixes: BTreeMap<String, KeyType>,
-    pub columns: BTreeMap<String, Value>,
-    pub stats: BTreeMap<String, Value>,
-}
+use crate::{Cancelled, Draft, Error, ModelId, Result, Store, check_name, names};
 
 impl Store {
     /// Whether the model is there with every byte right. One of a later format is an error, so that
@@ -49,16 +20,11 @@ impl Store {
 
     /// Adds a model and moves `name` to it. An intact model of the same id is kept; a damaged one
     /// is replaced.
-    pub fn publish(
-        &self,
-        draft: Draft<impl VectorSource>,
-        name: Option<&str>,
-        cancelled: Cancelled,
-    ) -> Result<ModelId> {
+    pub fn publish(&self, draft: Draft, name: Option<&str>, cancelled: Cancelled) -> Result<ModelId> {
         name.map_or(Ok(()), check_name)?;
         let staging = self.stage(cancelled)?;
         let staged = staging.path("model");
-        let id = write_model(self, draft, &staged, cancelled)?;
+        let id = draft.write(self, &staged, cancelled)?;
 
         let lock = self.lock(cancelled)?;
         if !self.is_intact(&id, cancelled)? {
@@ -113,7 +79,7 @@ impl Store {
         Ok(())
     }
 
-    /// Removes a model, intact or not, with its names and exports.
+    /// Removes a model, intact or not, with its names, exports and derived files.
     pub fn remove(&self, id: &ModelId, cancelled: Cancelled) -> Result<()> {
         self.remove_locked(&self.lock_and_sweep(cancelled)?, id)
     }
@@ -128,7 +94,8 @@ impl Store {
             sync_folder(self.root())?;
             remove_leftover(&trash);
         }
-        self.remove_exports(id);
+        self.remove_derived(id);
+        self.forget_recipes(lock, id)?;
         let was_named = self.forget_names(lock, id)?;
         if was_stored || was_named { Ok(()) } else { Err(self.unknown(id.as_str())) }
     }
@@ -148,52 +115,4 @@ impl Store {
         }
         Ok(was_named)
     }
-}
-
-/// A damaged file of names counts as empty, so that it is left as it is and a model can still be dropped.
-fn unless_damaged<T: Default>(read: Result<T>) -> Result<T> {
-    match read {
-        Err(Error::DamagedNames { .. }) => Ok(T::default()),
-        other => other,
-    }
-}
-
-/// Writes a model into the new folder `folder`, and syncs all of it.
-fn write_model(store: &Store, draft: Draft<impl VectorSource>, folder: &Path, cancelled: Cancelled) -> Result<ModelId> {
-    store.privacy().create_folder(folder).during("create", folder)?;
-    let write = |part: Part, table: &dyn Table| {
-        Ok((part, write_parquet(table, &folder.join(part.file_name()), store.privacy(), cancelled)?))
-    };
-    let write_links = || -> Result<Vec<_>> {
-        Ok(match draft.links {
-            Links::None => vec![],
-            Links::Edges { ends, weights } => {
-                vec![write(Part::Edges, &LinkTable { names: EDGE_COLUMNS, links: ends, weights })?]
-            }
-            Links::Triples { triples, relations } => {
-                vec![
-                    write(Part::Triples, &LinkTable { names: TRIPLE_COLUMNS, links: triples, weights: None })?,
-                    write(Part::Relations, &relations)?,
-                ]
-            }
-        })
-    };
-    let (embeddings, links) = rayon::join(|| write(Part::Embeddings, &draft.embeddings), write_links);
-    let manifest = Manifest {
-        format_version: FORMAT_VERSION,
-        id: draft.identity.id(),
-        space: draft.space.unwrap_or_else(|| draft.identity.id()),
-        identity: draft.identity,
-        dim: draft.embeddings.dim(),
-        keys: draft.embeddings.rows(),
-        prefixes: draft.prefixes,
-        columns: draft.columns,
-        stats: draft.stats,
-        created: chrono::Utc::now().format("%Y-%m-%d %H:%M:%S").to_string(),
-        files: links?.into_iter().chain([embeddings?]).collect(),
-    };
-    let path = folder.join(MANIFEST);
-    store.write_file(&path, &manifest.to_bytes()).during("write", &path)?;
-    sync_folder(folder)?;
-    Ok(manifest.id)
 }

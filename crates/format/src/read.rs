@@ -52,8 +52,8 @@ pub(crate) struct ParquetFile {
 }
 
 impl ParquetFile {
-    /// `row_bytes` is the least that a row takes, which bounds what the footer may claim.
-    pub fn open(file: CheckedFile, row_bytes: u64) -> Result<Self> {
+    pub fn open(file: CheckedFile) -> Result<Self> {
+        /// The footer's length, and the magic bytes.
         const TAIL: u64 = 8;
         let footer = TAIL + u64::from(file.read(file.len().saturating_sub(TAIL), TAIL)?.get_u32_le());
         let start = file.len().saturating_sub(footer);
@@ -62,7 +62,8 @@ impl ParquetFile {
             .map_err(|error| damaged(&file.path, error))?;
         let (mut groups, mut rows) = (Vec::new(), 0);
         for group in metadata.metadata().row_groups() {
-            let room = (file.len() / row_bytes).min(i32::MAX as u64) as i64 - rows as i64;
+            // Nothing is compressed, so a row takes a bit at least.
+            let room = file.len().saturating_mul(8).min(i32::MAX as u64) as i64 - rows as i64;
             if !(1..=room).contains(&group.num_rows()) {
                 return Err(damaged(&file.path, "its row counts do not fit its size"));
             }
@@ -74,6 +75,19 @@ impl ParquetFile {
 
     pub fn rows(&self) -> usize {
         self.groups.last().map_or(0, |group| group.end)
+    }
+
+    /// Readers allocate by the count of rows, so the file must be large enough to hold them.
+    pub fn check_room_for_rows(&self, row_bytes: usize) -> Result<()> {
+        if self.rows().saturating_mul(row_bytes) as u64 > self.file.len() {
+            return Err(self.damaged("its row counts do not fit its size"));
+        }
+        Ok(())
+    }
+
+    pub fn read_all(&self, cancelled: Cancelled) -> Result<Vec<RecordBatch>> {
+        let read = |group| proceed(cancelled).and_then(|()| self.read(group, 0..self.column_count()));
+        (0..self.groups.len()).into_par_iter().map(read).collect()
     }
 
     pub fn column_count(&self) -> usize {
@@ -115,7 +129,7 @@ impl ParquetFile {
     }
 }
 
-/// `embeddings.parquet` or `relations.parquet`: keys in ascending order, and a vector for each.
+/// A part such as `embeddings.parquet`: keys in ascending order, and a vector for each.
 pub struct VectorFile {
     pub(crate) parquet: ParquetFile,
     key_type: KeyType,
@@ -123,35 +137,28 @@ pub struct VectorFile {
 }
 
 impl VectorFile {
-    pub(crate) fn open(file: CheckedFile, dim: usize) -> Result<Self> {
-        let parquet = ParquetFile::open(file, (dim * size_of::<f32>()) as u64)?;
-        let types: Vec<_> = parquet
-            .metadata
-            .schema()
-            .fields()
-            .iter()
-            .filter(|field| !field.is_nullable())
-            .map(|field| field.data_type())
-            .collect();
-        let key_type = match types[..] {
-            [key, DataType::FixedSizeList(element, size)]
-                if *element.data_type() == DataType::Float32
-                    && *size as usize == dim
-                    && parquet.column_count() == 2 =>
-            {
-                match key {
-                    DataType::Int64 => Some(KeyType::Integer),
-                    DataType::Utf8 => Some(KeyType::Text),
-                    DataType::Binary => Some(KeyType::Blob),
-                    _ => None,
-                }
-            }
-            _ => None,
-        };
-        let key_type = key_type
-            .filter(|_| parquet.rows() > 0)
-            .ok_or_else(|| parquet.damaged("it does not hold keys and vectors"))?;
+    pub(crate) fn open(file: CheckedFile) -> Result<Self> {
+        let parquet = ParquetFile::open(file)?;
+        let shape = Self::shape_of(&parquet).filter(|_| parquet.rows() > 0 && parquet.column_count() == 2);
+        let (key_type, dim) = shape.ok_or_else(|| parquet.damaged("it does not hold keys and vectors"))?;
+        parquet.check_room_for_rows(dim * size_of::<f32>())?;
         Ok(Self { parquet, key_type, dim })
+    }
+
+    fn shape_of(parquet: &ParquetFile) -> Option<(KeyType, usize)> {
+        let required = parquet.metadata.schema().fields().iter().filter(|field| !field.is_nullable());
+        let [key, DataType::FixedSizeList(element, dim @ 1..)] =
+            required.map(|field| field.data_type()).collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let key_type = match key {
+            DataType::Int64 => KeyType::Integer,
+            DataType::Utf8 => KeyType::Text,
+            DataType::Binary => KeyType::Blob,
+            _ => return None,
+        };
+        (*element.data_type() == DataType::Float32).then_some((key_type, *dim as usize))
     }
 
     pub fn rows(&self) -> usize {

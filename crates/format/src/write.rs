@@ -20,6 +20,10 @@ use crate::{Cancelled, FileSum, Key, KeyType, Keys, Privacy, Result};
 
 /// A look-up reads one row group, so they are small.
 const GROUP_BYTES: usize = 1 << 20;
+/// The row groups that are encoded side by side. More would only wait for the disk.
+const WAVE: usize = 8;
+/// About the memory that writing a model takes: a wave being encoded, and one being written.
+pub const WRITE_BYTES: usize = 2 * WAVE * GROUP_BYTES;
 
 /// A vector for each key, asked for only as it is written.
 pub trait VectorSource: Sync {
@@ -38,20 +42,35 @@ pub struct Vectors<'a> {
 }
 
 /// Rows that can be cut into Arrow batches.
-pub(crate) trait Table: Sync {
+pub(crate) trait Batches: Sync {
     fn rows(&self) -> usize;
     fn row_bytes(&self) -> usize;
-    fn columns(&self, rows: Range<usize>) -> Vec<(&'static str, ArrayRef)>;
-
-    fn batch(&self, rows: Range<usize>) -> RecordBatch {
-        let columns = self.columns(rows).into_iter().map(|(name, column)| (name, column, false));
-        RecordBatch::try_from_iter_with_nullable(columns).expect("the columns are equally long")
-    }
+    fn batch(&self, rows: Range<usize>) -> RecordBatch;
 
     fn groups(&self) -> Vec<Range<usize>> {
-        // Parquet numbers its row groups in 16 bits.
-        let size = (GROUP_BYTES / self.row_bytes()).max(self.rows().div_ceil(30_000)).max(1);
+        /// Parquet numbers its row groups in 16 bits.
+        const MAX_GROUPS: usize = 30_000;
+        let size = (GROUP_BYTES / self.row_bytes()).max(self.rows().div_ceil(MAX_GROUPS)).max(1);
         (0..self.rows()).step_by(size).map(|first| first..self.rows().min(first + size)).collect()
+    }
+}
+
+fn batch_of(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> RecordBatch {
+    let columns = columns.into_iter().map(|(name, column)| (name, column, false));
+    RecordBatch::try_from_iter_with_nullable(columns).expect("the columns are equally long")
+}
+
+impl Batches for RecordBatch {
+    fn rows(&self) -> usize {
+        self.num_rows()
+    }
+
+    fn row_bytes(&self) -> usize {
+        (self.get_array_memory_size() / self.num_rows().max(1)).max(1)
+    }
+
+    fn batch(&self, rows: Range<usize>) -> RecordBatch {
+        self.slice(rows.start, rows.len())
     }
 }
 
@@ -75,7 +94,7 @@ impl VectorSource for Vectors<'_> {
     }
 }
 
-impl<V: VectorSource> Table for V {
+impl Batches for &(dyn VectorSource + '_) {
     fn rows(&self) -> usize {
         self.keys().len()
     }
@@ -84,7 +103,7 @@ impl<V: VectorSource> Table for V {
         self.dim() * size_of::<f32>() + self.keys().bytes() / self.rows().max(1)
     }
 
-    fn columns(&self, rows: Range<usize>) -> Vec<(&'static str, ArrayRef)> {
+    fn batch(&self, rows: Range<usize>) -> RecordBatch {
         let keys = rows.clone().map(|row| self.keys().get(row));
         let keys: ArrayRef = match self.keys().key_type() {
             KeyType::Integer => Arc::new(Int64Array::from_iter_values(
@@ -99,7 +118,7 @@ impl<V: VectorSource> Table for V {
         rows.enumerate().for_each(|(at, row)| self.copy_row(row, &mut values[at * self.dim()..][..self.dim()]));
         let element = Arc::new(Field::new_list_field(DataType::Float32, false));
         let vectors = FixedSizeListArray::new(element, self.dim() as i32, Arc::new(Float32Array::from(values)), None);
-        vec![("key", keys), ("embedding", Arc::new(vectors))]
+        batch_of([("key", keys), ("embedding", Arc::new(vectors))])
     }
 }
 
@@ -114,7 +133,7 @@ pub(crate) const EDGE_COLUMNS: [&str; 2] = ["src_row", "dst_row"];
 pub(crate) const TRIPLE_COLUMNS: [&str; 3] = ["head_row", "relation_row", "tail_row"];
 pub(crate) const WEIGHT_COLUMN: &str = "weight";
 
-impl<const N: usize> Table for LinkTable<'_, N> {
+impl<const N: usize> Batches for LinkTable<'_, N> {
     fn rows(&self) -> usize {
         self.links.len()
     }
@@ -123,7 +142,7 @@ impl<const N: usize> Table for LinkTable<'_, N> {
         N * size_of::<u32>()
     }
 
-    fn columns(&self, rows: Range<usize>) -> Vec<(&'static str, ArrayRef)> {
+    fn batch(&self, rows: Range<usize>) -> RecordBatch {
         let column = |at: usize| {
             Arc::new(Int32Array::from_iter_values(self.links[rows.clone()].iter().map(|link| link[at] as i32)))
                 as ArrayRef
@@ -131,12 +150,17 @@ impl<const N: usize> Table for LinkTable<'_, N> {
         let weights = self
             .weights
             .map(|weights| (WEIGHT_COLUMN, Arc::new(Float64Array::from(weights[rows.clone()].to_vec())) as ArrayRef));
-        (0..N).map(|at| (self.names[at], column(at))).chain(weights).collect()
+        batch_of((0..N).map(|at| (self.names[at], column(at))).chain(weights))
     }
 }
 
 /// Writes and syncs a new Parquet file, encoding its row groups in parallel.
-pub(crate) fn write_parquet(table: &dyn Table, path: &Path, privacy: Privacy, cancelled: Cancelled) -> Result<FileSum> {
+pub(crate) fn write_parquet(
+    table: &dyn Batches,
+    path: &Path,
+    privacy: Privacy,
+    cancelled: Cancelled,
+) -> Result<FileSum> {
     let properties = WriterProperties::builder()
         .set_dictionary_enabled(false)
         .set_statistics_enabled(EnabledStatistics::None)
@@ -163,7 +187,7 @@ pub(crate) fn write_parquet(table: &dyn Table, path: &Path, privacy: Privacy, ca
     let groups: Vec<_> = table.groups().into_iter().enumerate().collect();
     // Each wave is encoded while the one before is written. An empty one comes last.
     let mut ready: Vec<Vec<ArrowColumnChunk>> = Vec::new();
-    for wave in groups.chunks(4 * rayon::current_num_threads()).chain([&[][..]]) {
+    for wave in groups.chunks(WAVE).chain([&[][..]]) {
         proceed(cancelled)?;
         let append = |chunks: Vec<ArrowColumnChunk>| {
             let mut group = writer.next_row_group()?;
