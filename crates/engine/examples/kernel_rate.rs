@@ -6,9 +6,12 @@ use std::time::Instant;
 use fearless_simd::{Simd, dispatch, prelude::*};
 use walkvec_engine::graph::Edges;
 use walkvec_engine::matrix::Matrix;
+use walkvec_engine::memory::Buffer;
+use walkvec_engine::methods::nodes::NodeTrainer;
+use walkvec_engine::methods::skipgram::SkipGram;
 use walkvec_engine::simd::{fixed, level};
 use walkvec_engine::walk::WalkOptions;
-use walkvec_engine::{Result, Watch, skipgram};
+use walkvec_engine::{Result, Watch};
 
 const DIM: usize = 128;
 
@@ -50,13 +53,13 @@ fn main() -> Result<()> {
     let kernels = rate(|| (0..200_000).map(&mut clique).sum());
 
     let (nodes, watch) = (4096, &Watch::default());
-    let ends = (0..8 * nodes).map(|edge| [edge / 8, edge * edge % (nodes - 3)]).collect();
+    let ends = Buffer::collect((0..8 * nodes).map(|edge| [edge / 8, edge * edge % (nodes - 3)]))?;
     let edges = Edges::canonical(nodes as usize, false, ends, None, watch)?;
     let walk = WalkOptions { walks: 10, length: 80, p: 1.0, q: 1.0, seed: 0 };
-    let options = skipgram::Options { walk, dim: DIM, window: 10, negatives: 5, epochs: 1, learning_rate: 0.25 };
+    let options = SkipGram { walk, dim: DIM, window: 10, negatives: 5, epochs: 1, learning_rate: 0.25 };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread starts");
     let training = rate(|| {
-        pool.install(|| skipgram::train(&edges, &options, None, watch)).expect("it trains");
+        pool.install(|| options.train(&edges, None, watch)).expect("it trains");
         edges.nodes * 800 * (needed(11) / 11 + needed(16) / 16)
     });
 

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 use walkvec_engine::Watch;
-use walkvec_engine::anonymous::{Estimator, Patterns};
 use walkvec_engine::graph::Edges;
+use walkvec_engine::methods::anonymous::{Estimator, Patterns};
 use walkvec_engine::walk::{WalkOptions, WalkPlan, Walker};
 
 const STEPS: u64 = 100_000_000;
@@ -20,12 +20,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         text.lines().skip(1).filter_map(|line| line.split_once(',')).map(|(src, dst)| Ok([src.parse()?, dst.parse()?]));
     let ends = ends.collect::<Result<Vec<[u32; 2]>, std::num::ParseIntError>>()?;
     let (nodes, watch) = (ends.iter().flatten().max().map_or(0, |last| last + 1), &Watch::default());
-    let edges = Edges::canonical(nodes as usize, false, ends, None, watch)?;
+    let edges = Edges::canonical(nodes as usize, false, ends.into(), None, watch)?;
 
     let start = Instant::now();
     let walker = Walker::new(&edges, p, q, watch)?;
     let plan = WalkPlan {
-        starts: (0..nodes).collect(),
+        starts: Vec::from_iter(0..nodes).into(),
         options: WalkOptions { walks: u32::MAX.into(), length: 81, p, q, seed: 0 },
     };
     let steps: usize = (0..STEPS / 80 / 64)
@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let (start, graphs) = (Instant::now(), [edges]);
     let estimator = Estimator { patterns: Patterns::new(7), exact: Some(false), samples: STEPS / 6, seed: 0 };
-    estimator.distributions(&graphs, &estimator.plan(&graphs, watch)?, watch)?;
+    estimator.distributions(&graphs, watch)?;
     println!("{:.1} anonymous", STEPS as f64 / start.elapsed().as_secs_f64() / 1e6);
     Ok(())
 }

@@ -3,12 +3,9 @@
 use rayon::prelude::*;
 
 use crate::memory::{Array, CACHE_LINE, prefetch, zeroed};
-use crate::random::{Purpose, Random};
-use crate::simd::Coordinate;
+use crate::runtime::random::{Purpose, Random};
+use crate::simd::{Coordinate, View};
 use crate::{Error, Result, Watch};
-
-/// The floats in a cache line, and in the widest SIMD vector.
-pub const BLOCK: usize = 16;
 
 pub struct Matrix<T = f32> {
     storage: Array<T>,
@@ -25,19 +22,25 @@ impl<T: Coordinate> Matrix<T> {
     }
 
     /// The memory that a matrix of this shape takes.
-    pub fn size(rows: usize, dim: usize) -> u64 {
-        (rows as u64).saturating_mul((dim.next_multiple_of(Self::LINE) * size_of::<T>()) as u64)
+    pub fn bytes(rows: usize, dim: usize) -> usize {
+        rows.saturating_mul(dim.next_multiple_of(Self::LINE) * size_of::<T>())
     }
 
     /// Builds each row in parallel, from its number.
     pub fn build(rows: usize, dim: usize, watch: &Watch, fill: impl Fn(usize, &mut [T]) + Sync) -> Result<Self> {
         let mut matrix = Self::zeros(rows, dim)?;
-        let width = matrix.width();
-        matrix.values_mut().par_chunks_mut(width).enumerate().try_for_each(|(row, values)| {
+        matrix.fill(watch, fill)?;
+        Ok(matrix)
+    }
+
+    /// Writes each row in parallel, from its number.
+    pub fn fill(&mut self, watch: &Watch, fill: impl Fn(usize, &mut [T]) + Sync) -> Result<()> {
+        let dim = self.dim;
+        let width = self.width();
+        self.values_mut().par_chunks_mut(width).enumerate().try_for_each(|(row, values)| {
             fill(row, &mut values[..dim]);
             watch.check()
-        })?;
-        Ok(matrix)
+        })
     }
 
     /// A copy of the given rows.
@@ -47,6 +50,7 @@ impl<T: Coordinate> Matrix<T> {
 
     /// Overwrites the first rows with the given rows of `source`.
     pub fn gather(&mut self, source: &Self, rows: &[u32]) {
+        /// Rows that are copied while a later one arrives.
         const AHEAD: usize = 6;
         for (at, &row) in rows.iter().enumerate() {
             if let Some(&later) = rows.get(at + AHEAD) {
@@ -103,11 +107,6 @@ impl<T: Coordinate> Matrix<T> {
 }
 
 impl Matrix {
-    /// As [`Self::size`], without having to name the type.
-    pub fn bytes(rows: usize, dim: usize) -> u64 {
-        Self::size(rows, dim)
-    }
-
     /// Uniform values in [-radius, radius).
     pub fn random(rows: usize, dim: usize, radius: f32, seed: u64, watch: &Watch) -> Result<Self> {
         Self::build(rows, dim, watch, |row, values| Random::new(seed, Purpose::Init, row as u64).fill(values, radius))
@@ -131,56 +130,5 @@ impl Matrix {
             let finite = chunk.iter().fold(true, |all, value| all & value.is_finite());
             if finite { watch.check() } else { Err(Error::Diverged) }
         })
-    }
-}
-
-/// Evenly spaced rows of a matrix, as the kernels take them.
-#[derive(Clone, Copy)]
-pub struct View<'a> {
-    values: &'a [f32],
-    rows: usize,
-    width: usize,
-    step: usize,
-}
-
-impl<'a> View<'a> {
-    #[inline(always)]
-    fn new(values: &'a [f32], rows: usize, width: usize, step: usize) -> Self {
-        assert!(width.is_multiple_of(BLOCK) && (rows == 0 || (rows - 1) * step + width <= values.len()));
-        Self { values, rows, width, step }
-    }
-
-    /// One padded row.
-    #[inline(always)]
-    pub fn single(row: &'a [f32]) -> Self {
-        Self::new(row, 1, row.len(), row.len())
-    }
-
-    #[inline(always)]
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    #[inline(always)]
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
-    /// Row `row`, or the last row where `row` is past it: a kernel's partial tile repeats that one.
-    #[inline(always)]
-    pub fn row_or_last(&self, row: usize) -> &'a [f32] {
-        assert!(self.rows > 0);
-        let start = row.min(self.rows - 1) * self.step;
-        // SAFETY: `new` checked that the last row ends inside `values`.
-        unsafe { self.values.get_unchecked(start..start + self.width) }
-    }
-
-    /// `N` floats from `offset` in each row, in order.
-    #[inline(always)]
-    pub fn columns<const N: usize>(&self, offset: usize) -> impl Iterator<Item = &'a [f32]> {
-        assert!(offset + N <= self.width);
-        let Self { values, step, .. } = *self;
-        // SAFETY: `new` checked that every row lies inside `values`, and the range is within a row.
-        (0..self.rows).map(move |row| unsafe { values.get_unchecked(row * step + offset..row * step + offset + N) })
     }
 }

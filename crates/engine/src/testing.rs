@@ -3,8 +3,9 @@
 use crate::Watch;
 use crate::graph::Edges;
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
-use crate::rounds::Gradients;
+use crate::memory::Buffer;
+use crate::runtime::random::{Purpose, Random};
+use crate::training::gradients::Gradients;
 
 pub fn random_matrix(rows: usize, dim: usize, seed: u64) -> Matrix {
     Matrix::random(rows, dim, 1.0, seed, &Watch::default()).unwrap()
@@ -13,8 +14,8 @@ pub fn random_matrix(rows: usize, dim: usize, seed: u64) -> Matrix {
 /// May have self-loops, repeats, sinks and nodes without edges.
 pub fn random_edges(nodes: usize, count: usize, directed: bool, weighted: bool, seed: u64) -> Edges {
     let mut random = Random::new(seed, Purpose::Sample, 0);
-    let ends = (0..count).map(|_| [0; 2].map(|_| random.below(nodes) as u32)).collect();
-    let weights = weighted.then(|| (0..count).map(|_| 0.1 + 3.0 * random.unit()).collect());
+    let ends = Buffer::collect((0..count).map(|_| [0; 2].map(|_| random.below(nodes) as u32))).unwrap();
+    let weights = weighted.then(|| Buffer::collect((0..count).map(|_| 0.1 + 3.0 * random.unit())).unwrap());
     Edges::canonical(nodes, directed, ends, weights, &Watch::default()).unwrap()
 }
 

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::products::{accumulate, centre, project};
 use crate::matrix::Matrix;
+use crate::memory::Buffer;
 use crate::simd::{Pairing, Weights, add_combinations, add_scaled, dot, pair_sum, pair_sums, scale};
 use crate::{Error, Result, Watch};
 
@@ -11,12 +12,12 @@ use crate::{Error, Result, Watch};
 const MAX_DIM: usize = 1024;
 
 /// The distance between each row of `old` and the same row of `new`.
-pub fn distances(old: &Matrix, new: &Matrix) -> Vec<f32> {
-    (0..old.rows()).map(|row| pair_sum(Pairing::SquaredDifference, old.row(row), new.row(row)).sqrt()).collect()
+pub fn distances(old: &Matrix, new: &Matrix) -> Result<Buffer<f32>> {
+    Buffer::collect((0..old.rows()).map(|row| pair_sum(Pairing::SquaredDifference, old.row(row), new.row(row)).sqrt()))
 }
 
 /// As [`distances`], after the shift, rotation and scaling that bring `new` closest to `old` (Procrustes).
-pub fn aligned_distances(mut old: Matrix, mut new: Matrix, watch: &Watch) -> Result<Vec<f32>> {
+pub fn aligned_distances(mut old: Matrix, mut new: Matrix, watch: &Watch) -> Result<Buffer<f32>> {
     let dim = old.dim();
     if dim > MAX_DIM {
         return Err(Error::Input(format!(

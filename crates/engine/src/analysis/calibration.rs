@@ -15,7 +15,7 @@ const TOLERANCE: f64 = 1e-3;
 
 /// A row that a fit did not see: its logits under that fit, and its true classes.
 pub struct HeldOut<'a> {
-    pub logits: Vec<f32>,
+    pub logits: &'a [f32],
     pub classes: &'a [u32],
 }
 
@@ -74,7 +74,7 @@ impl Calibration {
         let mut chances = Vec::new();
         for row in rows {
             watch.check()?;
-            chances.clone_from(&row.logits);
+            row.logits.clone_into(&mut chances);
             self.adjust(&mut chances);
             self.to_probabilities(&mut chances);
             let inputs = |class: usize| Vector3::new(row.logits[class].into(), self.frequencies[class].into(), 1.0);
@@ -115,7 +115,7 @@ impl Calibration {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::{Purpose, Random};
+    use crate::runtime::random::{Purpose, Random};
 
     /// The labels are drawn from logits three times those that the calibration is shown.
     #[test]
@@ -123,8 +123,8 @@ mod tests {
         for exclusive in [true, false] {
             let mut random = Random::new(0, Purpose::Sample, 0);
             let mut draw = |_| {
-                let mut logits = vec![0.0; 2];
-                random.fill(&mut logits, 1.0);
+                let logits = vec![0.0; 2].leak();
+                random.fill(logits, 1.0);
                 let mut comes_true = |logit: f32| random.unit() < 1.0 / (1.0 + f64::from(-3.0 * logit).exp());
                 let first = comes_true(if exclusive { logits[0] - logits[1] } else { logits[0] });
                 let second = if exclusive { !first } else { comes_true(logits[1]) };

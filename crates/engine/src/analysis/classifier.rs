@@ -6,6 +6,7 @@ use super::calibration::{Calibration, HeldOut};
 use super::labels::Labels;
 use super::logistic::Logistic;
 use crate::matrix::Matrix;
+use crate::memory::Buffer;
 use crate::{Result, Watch};
 
 const FOLDS: usize = 5;
@@ -30,26 +31,22 @@ impl Classifier {
             || fit_logistic(vectors, labels, balanced, watch),
             || if balanced { Ok(Vec::new()) } else { cross_validate(vectors, labels, watch) },
         );
-        calibration.fit(&held_out?, watch)?;
+        let folds = held_out?;
+        calibration.fit(&Buffer::collect(folds.iter().flat_map(Fold::rows))?, watch)?;
         Ok(Self { logistic: logistic?, calibration })
     }
 
-    /// The memory of a fit.
-    pub fn bytes(rows: usize, classes: usize, dim: usize) -> u64 {
-        let held_out = rows.min(rows / FOLDS + ENOUGH_HELD_OUT);
-        (1 + fold_count(rows)) as u64 * Logistic::bytes(rows, classes, dim) + Matrix::bytes(held_out, classes)
-    }
-
-    /// `visit(logits)` for each row of `data`, with one logit for each class.
-    pub fn logits<T: Send>(
+    /// For each row of `data`, `visit(logits, out)` writes `each` results from a logit for each class.
+    pub fn apply<T: Clone + Default + Send>(
         &self,
         data: &Matrix,
+        each: usize,
         watch: &Watch,
-        visit: impl Fn(&mut [f32]) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        self.logistic.logits(data, watch, |_, logits| {
+        visit: impl Fn(&mut [f32], &mut [T]) + Sync,
+    ) -> Result<Buffer<T>> {
+        self.logistic.apply(data, each, watch, |logits, out| {
             self.calibration.adjust(logits);
-            visit(logits)
+            visit(logits, out);
         })
     }
 
@@ -59,25 +56,34 @@ impl Classifier {
 }
 
 fn fit_logistic(vectors: &Matrix, labels: &Labels, balanced: bool, watch: &Watch) -> Result<Logistic> {
-    let classes_of = |at: usize| &labels.classes[at][..];
-    Logistic::fit(vectors.select(&labels.rows, watch)?, labels.class_count, classes_of, balanced, watch)
+    let classes_at = |position: usize| labels.classes_at(position);
+    Logistic::fit(vectors.select(&labels.rows, watch)?, labels.class_count, classes_at, balanced, watch)
 }
 
-/// Some labelled rows, each with its logits under a fit that did not see it.
-fn cross_validate<'a>(vectors: &Matrix, labels: &'a Labels, watch: &Watch) -> Result<Vec<HeldOut<'a>>> {
-    let folds = labels.folds(FOLDS);
-    let run_fold = |fold: usize| {
-        let (held, kept): (Vec<u32>, Vec<u32>) =
-            (0..labels.rows.len() as u32).partition(|&at| folds[at as usize] == Some(fold));
-        if held.is_empty() {
-            return Ok(Vec::new());
-        }
-        let logistic = fit_logistic(vectors, &labels.subset(&kept), false, watch)?;
-        logistic.logits(&vectors.select(&labels.subset(&held).rows, watch)?, watch, |at, logits| HeldOut {
-            logits: logits.to_vec(),
-            classes: &labels.classes[held[at] as usize],
-        })
+/// Some labelled rows, and their logits under a fit that did not see them.
+struct Fold {
+    labels: Labels,
+    logits: Buffer<f32>,
+}
+
+impl Fold {
+    fn rows(&self) -> impl Iterator<Item = HeldOut<'_>> {
+        let by_row = self.logits.chunks(self.labels.class_count).enumerate();
+        by_row.map(|(position, logits)| HeldOut { logits, classes: self.labels.classes_at(position) })
+    }
+}
+
+fn cross_validate(vectors: &Matrix, labels: &Labels, watch: &Watch) -> Result<Vec<Fold>> {
+    let folds = labels.folds(FOLDS)?;
+    let run_fold = |fold: u8| {
+        let is_held = |position: &u32| folds[*position as usize] == Some(fold);
+        let positions = 0..labels.rows.len() as u32;
+        let held = labels.subset(positions.clone().filter(is_held))?;
+        let kept = labels.subset(positions.filter(|position| !is_held(position)))?;
+        let logistic = fit_logistic(vectors, &kept, false, watch)?;
+        Ok(Fold { logits: logistic.logits(&vectors.select(&held.rows, watch)?, watch)?, labels: held })
     };
-    let by_fold: Vec<_> = (0..fold_count(labels.rows.len())).into_par_iter().map(run_fold).collect::<Result<_>>()?;
-    Ok(by_fold.into_iter().flatten().collect())
+    let wanted: Vec<u8> =
+        (0..fold_count(labels.rows.len()) as u8).filter(|&fold| folds.contains(&Some(fold))).collect();
+    wanted.into_par_iter().map(run_fold).collect()
 }

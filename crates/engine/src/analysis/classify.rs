@@ -5,11 +5,12 @@ use rayon::prelude::*;
 use super::classifier::Classifier;
 use super::labels::Labels;
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
+use crate::memory::{Buffer, check_room};
+use crate::runtime::random::{Purpose, Random};
 use crate::{Error, Result, Watch};
 
 /// Splits side by side hide each other's serial steps, at the cost of their memory.
-pub const SPLITS_AT_ONCE: usize = 3;
+const SPLITS_AT_ONCE: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Scores {
@@ -39,7 +40,7 @@ fn ranked(logits: &[f32], count: usize) -> Vec<u32> {
     order
 }
 
-/// The `k` likeliest classes of each of `rows`, with their probabilities. Where no labelled row has
+/// The `k` likeliest classes of each of `rows`, with their probabilities, row after row. Where no labelled row has
 /// two classes, a row's probabilities sum to 1.
 pub fn classify(
     vectors: &Matrix,
@@ -48,12 +49,13 @@ pub fn classify(
     k: usize,
     balanced: bool,
     watch: &Watch,
-) -> Result<Vec<Vec<(u32, f32)>>> {
+) -> Result<Buffer<(u32, f32)>> {
+    check_room(Matrix::<f32>::bytes(rows.len(), vectors.dim()) + rows.len() * k * size_of::<(u32, f32)>())?;
     let classifier = Classifier::fit(vectors, labels, balanced, watch)?;
-    classifier.logits(&vectors.select(rows, watch)?, watch, |logits| {
+    classifier.apply(&vectors.select(rows, watch)?, k, watch, |logits, guesses| {
         let likeliest = ranked(logits, k);
         classifier.to_probabilities(logits);
-        likeliest.into_iter().map(|class| (class, logits[class as usize])).collect()
+        guesses.iter_mut().zip(likeliest).for_each(|(guess, class)| *guess = (class, logits[class as usize]));
     })
 }
 
@@ -62,13 +64,15 @@ pub fn evaluate(vectors: &Matrix, labels: &Labels, protocol: Protocol, watch: &W
     let run_split = |split: u64| {
         watch.report(split as f32 / protocol.splits as f32);
         let (train, test) =
-            labels.split(protocol.train_fraction, &mut Random::new(protocol.seed, Purpose::Split, split));
+            labels.split(protocol.train_fraction, &mut Random::new(protocol.seed, Purpose::Split, split))?;
         if test.rows.is_empty() {
             return Err(Error::Input("no key can be held out, because no label is on two keys".into()));
         }
         let classifier = Classifier::fit(vectors, &train, protocol.balanced, watch)?;
-        let logits = classifier.logits(&vectors.select(&test.rows, watch)?, watch, |logits| logits.to_vec())?;
-        Ok(score(&logits, &test.classes, labels.class_count))
+        let held_out = vectors.select(&test.rows, watch)?;
+        let logits =
+            classifier.apply(&held_out, labels.class_count, watch, |logits, out| out.copy_from_slice(logits))?;
+        Ok(score(&logits, &test))
     };
     let mut splits = Vec::new();
     for first in (0..protocol.splits).step_by(SPLITS_AT_ONCE) {
@@ -91,10 +95,12 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     (count > 0.0).then(|| sum / count)
 }
 
-fn score(logits: &[Vec<f32>], truth: &[Vec<u32>], classes: usize) -> Scores {
+fn score(logits: &[f32], labels: &Labels) -> Scores {
+    let classes = labels.class_count;
+    let rows = || logits.chunks(classes).enumerate().map(|(position, logits)| (logits, labels.classes_at(position)));
     // F1 is twice the hits over the predictions plus the true members.
     let (mut hits, mut claims) = (vec![0.0; classes], vec![0.0; classes]);
-    for (logits, truth) in logits.iter().zip(truth) {
+    for (logits, truth) in rows() {
         truth.iter().for_each(|&class| claims[class as usize] += 1.0);
         for class in ranked(logits, truth.len()) {
             claims[class as usize] += 1.0;
@@ -103,9 +109,7 @@ fn score(logits: &[Vec<f32>], truth: &[Vec<u32>], classes: usize) -> Scores {
     }
     let class_auc = |class: usize| {
         let side = |member: bool| {
-            logits
-                .iter()
-                .zip(truth)
+            rows()
                 .filter(|(_, truth)| truth.contains(&(class as u32)) == member)
                 .map(|(logits, _)| logits[class])
                 .collect()

@@ -1,8 +1,9 @@
 //! k-means, seeded by greedy k-means++.
 
-use super::products::{accumulate, accumulate_bytes, project};
+use super::products::{accumulate, project};
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
+use crate::memory::Buffer;
+use crate::runtime::random::{Purpose, Random};
 use crate::simd::{Pairing, add_scaled, pair_sums};
 use crate::{Result, Watch};
 
@@ -10,43 +11,61 @@ const MAX_PASSES: usize = 300;
 /// A run ends when a pass lowers the inertia by less than this share.
 const TOLERANCE: f64 = 1e-4;
 
-pub fn bytes(rows: usize, dim: usize, k: usize) -> u64 {
-    Matrix::bytes(rows.min(seeding_rows(k)), dim) + 2 * accumulate_bytes(k, dim + 2) + 32 * rows as u64
-}
+/// Few rows are the most at the mercy of their seeding, and the cheapest to try again. Runs are
+/// repeated, up to a limit, while one pass of them all takes this many multiply-adds.
+const REPEATED_WORK: usize = 20_000_000;
+const MAX_RUNS: usize = 10;
 
+/// A row's cluster, and its distance from the centre.
+pub type Member = (u32, f32);
+
+/// The size of a sample that is enough to seed from.
 fn seeding_rows(k: usize) -> usize {
-    (64 * k).max(1 << 14)
+    const FOR_EACH_CENTRE: usize = 64;
+    const LEAST: usize = 1 << 14;
+    (FOR_EACH_CENTRE * k).max(LEAST)
 }
 
-/// Each row's cluster and its distance from the centre. Clusters are numbered from the largest down.
-pub fn cluster(data: &Matrix, k: usize, seed: u64, watch: &Watch) -> Result<Vec<(u32, f32)>> {
-    // Few rows are the most at the mercy of their seeding, and the cheapest to try again.
-    let runs = (20_000_000 / (data.rows() * k * data.width())).clamp(1, 10);
-    let mut best: Option<(f64, Vec<(u32, f32)>)> = None;
-    for run in 0..runs {
-        let mut centres = seed_centres(data, k, &mut Random::new(seed, Purpose::Init, run as u64), watch)?;
-        let mut before = f64::INFINITY;
-        for _ in 0..MAX_PASSES {
-            let inertia = move_centres(data, &mut centres, watch)?;
-            if inertia >= std::mem::replace(&mut before, inertia) * (1.0 - if runs > 1 { 0.0 } else { TOLERANCE }) {
-                break;
-            }
-        }
-        let members = project(data, Pairing::SquaredDifference, &centres, watch, |_, squares| nearest(squares))?;
-        let inertia = members.iter().map(|member| f64::from(member.1)).sum();
-        if best.as_ref().is_none_or(|best| inertia < best.0) {
-            best = Some((inertia, members));
+/// Clusters are numbered from the largest down.
+pub fn cluster(data: &Matrix, k: usize, seed: u64, watch: &Watch) -> Result<Buffer<Member>> {
+    let runs = (REPEATED_WORK / (data.rows() * k * data.width())).clamp(1, MAX_RUNS);
+    let tolerance = if runs > 1 { 0.0 } else { TOLERANCE };
+    let run = |number: usize| run_once(data, k, tolerance, &mut Random::new(seed, Purpose::Init, number as u64), watch);
+    let inertia = |squares: &[Member]| squares.iter().map(|member| f64::from(member.1)).sum::<f64>();
+    let mut members = run(0)?;
+    for number in 1..runs {
+        let other = run(number)?;
+        if inertia(&other) < inertia(&members) {
+            members = other;
         }
     }
-    let members = best.expect("there is a run").1;
+    let numbers = numbers_by_size(&members, k);
+    members.iter_mut().for_each(|member| *member = (numbers[member.0 as usize], member.1.sqrt()));
+    Ok(members)
+}
 
+/// The members, with their distances squared.
+fn run_once(data: &Matrix, k: usize, tolerance: f64, random: &mut Random, watch: &Watch) -> Result<Buffer<Member>> {
+    let mut centres = seed_centres(data, k, random, watch)?;
+    let mut before = f64::INFINITY;
+    for _ in 0..MAX_PASSES {
+        let inertia = move_centres(data, &mut centres, watch)?;
+        if inertia >= before * (1.0 - tolerance) {
+            break;
+        }
+        before = inertia;
+    }
+    project(data, Pairing::SquaredDifference, &centres, watch, |_, squares| nearest(squares))
+}
+
+fn numbers_by_size(members: &[Member], k: usize) -> Vec<u32> {
     let mut sizes = vec![0usize; k];
     members.iter().for_each(|member| sizes[member.0 as usize] += 1);
     let mut by_size: Vec<usize> = (0..k).collect();
     by_size.sort_by_key(|&cluster| std::cmp::Reverse(sizes[cluster]));
     let mut numbers = vec![0; k];
     by_size.iter().zip(0..).for_each(|(&cluster, number)| numbers[cluster] = number);
-    Ok(members.iter().map(|&(cluster, square)| (numbers[cluster as usize], square.sqrt())).collect())
+    numbers
 }
 
 #[inline]
@@ -88,7 +107,10 @@ fn seed_centres(data: &Matrix, k: usize, random: &mut Random, watch: &Watch) -> 
         .then(|| data.select(&random.permutation(data.rows())[..seeding_rows(k)], watch))
         .transpose()?;
     let data = sample.as_ref().unwrap_or(data);
+    /// The candidates for each centre. Half as many serve where the centres are few.
     const TRIES: usize = 8;
+    const FEW_CENTRES: usize = 16;
+    let tries = if k > FEW_CENTRES { TRIES } else { TRIES / 2 };
     let mut squares = vec![f32::INFINITY; data.rows()];
     let (mut chosen, mut candidates) = (Vec::new(), vec![random.below(data.rows()) as u32]);
     while chosen.len() < k {
@@ -107,8 +129,8 @@ fn seed_centres(data: &Matrix, k: usize, random: &mut Random, watch: &Watch) -> 
             (0..candidates.len()).min_by(|&a, &b| totals[a].total_cmp(&totals[b])).expect("there is a candidate");
         chosen.push(candidates[best]);
         squares = after.iter().map(|row| row[best]).collect();
-        let running = crate::random::RunningTotal::new(squares.iter().map(|&square| square.into()));
-        candidates = (0..TRIES / 2 + usize::from(k > 16) * TRIES / 2).map(|_| running.draw(random) as u32).collect();
+        let running = crate::runtime::random::RunningTotal::new(squares.iter().map(|&square| square.into()));
+        candidates = (0..tries).map(|_| running.draw(random) as u32).collect();
     }
     data.select(&chosen, watch)
 }

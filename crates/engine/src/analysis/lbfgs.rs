@@ -4,7 +4,12 @@ use std::collections::VecDeque;
 
 use crate::simd::{add_scaled, dot, scale};
 
+/// The steps whose curvature is remembered.
 const HISTORY: usize = 12;
+/// A step is shortened if the slope at its end has turned upward by this share of that at its start.
+const OVERSHOOT: f32 = 0.8;
+/// It keeps at least this share of its length each time.
+const LEAST_SHARE: f32 = 0.1;
 
 struct Curvature {
     step: Vec<f32>,
@@ -25,6 +30,11 @@ pub struct Lbfgs {
 }
 
 impl Lbfgs {
+    /// The most memory of a solver for a point of this length: its own four rows, and its history.
+    pub fn bytes(len: usize) -> usize {
+        (4 + 2 * HISTORY) * len * size_of::<f32>()
+    }
+
     pub fn new(start: Vec<f32>, preconditioner: Vec<f32>) -> Self {
         let zeros = vec![0.0; start.len()];
         Self { point: start, gradient: zeros.clone(), step: zeros, history: VecDeque::new(), preconditioner }
@@ -41,8 +51,8 @@ impl Lbfgs {
         // On a convex function the slope along the step tells an overshoot, and unlike the value
         // it stays accurate in single precision near the minimum.
         let (before, after) = (dot(&self.gradient, &self.step), dot(gradient, &self.step));
-        if after > -0.8 * before && before < 0.0 {
-            return scale(&mut self.step, (before / (before - after)).max(0.1));
+        if after > -OVERSHOOT * before && before < 0.0 {
+            return scale(&mut self.step, (before / (before - after)).max(LEAST_SHARE));
         }
         add_scaled(&mut self.point, 1.0, &self.step);
         if after > before {

@@ -6,11 +6,14 @@ use super::classify::auc;
 use super::logistic::Logistic;
 use crate::graph::{Edges, Graph, for_each_common};
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
-use crate::{Error, Result, Watch, skipgram};
+use crate::memory::{Buffer, check_room};
+use crate::methods::nodes::NodeTrainer;
+use crate::runtime::random::{Purpose, Random};
+use crate::{Error, Result, Watch};
 
 /// More edges than this, and as many non-edges, do not improve a linear model.
 const MAX_EXAMPLES: usize = 50_000;
+/// More held-out edges than this do not change an AUC's first three digits.
 const MAX_TESTS: usize = 1_000_000;
 /// Pairs whose features are in memory at once.
 const CHUNK: usize = 4096;
@@ -28,8 +31,6 @@ pub enum Operator {
 }
 
 impl Operator {
-    pub const ALL: [Self; 5] = [Self::Hadamard, Self::Concat, Self::Average, Self::L1, Self::L2];
-
     fn features(self, vectors: &Matrix, pairs: &[Pair], watch: &Watch) -> Result<Matrix> {
         let dim = vectors.dim();
         Matrix::build(pairs.len(), if self == Self::Concat { 2 * dim } else { dim }, watch, |at, features| {
@@ -52,7 +53,7 @@ impl Operator {
 pub struct Pairs<'a> {
     pub edges: &'a Edges,
     /// In a two-sided graph, the nodes of each side. Two nodes of one side would be too easy a non-edge.
-    pub sides: Option<[Vec<u32>; 2]>,
+    pub sides: Option<[Buffer<u32>; 2]>,
 }
 
 impl Pairs<'_> {
@@ -62,7 +63,9 @@ impl Pairs<'_> {
     }
 
     /// Up to `count` uniform non-edges. The tries are bounded, since a dense graph has few.
-    fn non_edges(&self, count: usize, random: &mut Random, watch: &Watch) -> Result<Vec<Pair>> {
+    fn non_edges(&self, count: usize, random: &mut Random, watch: &Watch) -> Result<Buffer<Pair>> {
+        const TRIES_FOR_EACH: usize = 20;
+        const SPARE_TRIES: usize = 10_000;
         let draw = |_| {
             self.canonical([0, 1].map(|end| {
                 self.sides
@@ -70,11 +73,10 @@ impl Pairs<'_> {
                     .map_or(random.below(self.edges.nodes) as u32, |sides| sides[end][random.below(sides[end].len())])
             }))
         };
-        let tries = (0..20 * count + 10_000).take_while(|_| !watch.is_cancelled()).map(draw);
-        let found: Vec<Pair> = tries
-            .filter(|pair| pair[0] != pair[1] && self.edges.ends.binary_search(pair).is_err())
-            .take(count)
-            .collect();
+        let tries = (0..TRIES_FOR_EACH * count + SPARE_TRIES).take_while(|_| !watch.is_cancelled()).map(draw);
+        let found = Buffer::collect(
+            tries.filter(|pair| pair[0] != pair[1] && self.edges.ends.binary_search(pair).is_err()).take(count),
+        )?;
         watch.check()?;
         if found.is_empty() {
             Err(Error::Input("nearly every pair of nodes is an edge, so there are no non-edges to learn from".into()))
@@ -83,19 +85,19 @@ impl Pairs<'_> {
         }
     }
 
-    /// Some of `ends`, then as many non-edges, and how many are edges.
-    fn examples(&self, ends: &[Pair], most: usize, random: &mut Random, watch: &Watch) -> Result<(Vec<Pair>, usize)> {
-        let mut examples = match ends.len() > most {
-            true => (0..most).map(|_| ends[random.below(ends.len())]).collect(),
-            false => ends.to_vec(),
+    /// At most `most` of `ends`, and as many non-edges.
+    fn examples(&self, ends: &[Pair], most: usize, random: &mut Random, watch: &Watch) -> Result<Examples> {
+        let mut pairs = match ends.len() > most {
+            true => Buffer::collect((0..most).map(|_| ends[random.below(ends.len())]))?,
+            false => Buffer::collect(ends.iter().copied())?,
         };
-        examples.retain(|pair| pair[0] != pair[1]);
-        let edges = examples.len();
+        pairs.retain(|pair| pair[0] != pair[1]);
+        let edges = pairs.len();
         if edges == 0 {
             return Err(Error::Input("there is no edge between two different nodes to learn from".into()));
         }
-        examples.extend(self.non_edges(edges, random, watch)?);
-        Ok((examples, edges))
+        pairs.extend(self.non_edges(edges, random, watch)?.iter().copied())?;
+        Ok(Examples { pairs, edges })
     }
 
     /// The log-odds that each of `questions` is an edge, where edges and non-edges are equally common.
@@ -106,111 +108,134 @@ impl Pairs<'_> {
         questions: &[Pair],
         seed: u64,
         watch: &Watch,
-    ) -> Result<Vec<f32>> {
+    ) -> Result<Buffer<f32>> {
         let examples =
             self.examples(&self.edges.ends, MAX_EXAMPLES, &mut Random::new(seed, Purpose::Negatives, 0), watch)?;
-        let questions: Vec<Pair> = questions.iter().map(|&pair| self.canonical(pair)).collect();
-        fit_and_score(vectors, operator, &examples, &questions, watch)
+        let questions = Buffer::collect(questions.iter().map(|&pair| self.canonical(pair)))?;
+        examples.fit_and_score(vectors, operator, &questions, watch)
     }
 
-    /// Holds out a share of the edges and trains on the rest. Returns the AUC of each operator, and
-    /// then that of counting common neighbours.
-    pub fn evaluate(&self, share: f64, options: &skipgram::Options, watch: &Watch) -> Result<Vec<f64>> {
-        let mut random = Random::new(options.walk.seed, Purpose::Split, 0);
+    /// Holds out a share of the edges, and trains on the rest.
+    pub fn hold_out(&self, share: f64, seed: u64, trainer: &dyn NodeTrainer, watch: &Watch) -> Result<Trial> {
+        let mut random = Random::new(seed, Purpose::Split, 0);
         let is_held = hold_out(self.edges, share, &mut random, watch)?;
-        let (kept, held) = (self.edges.filter(|edge| !is_held[edge]), self.edges.filter(|edge| is_held[edge]));
+        let kept = self.edges.filter(|edge| !is_held[edge])?;
+        let held = self.edges.filter(|edge| is_held[edge])?;
         if held.ends.is_empty() {
             return Err(Error::Input("no edge can be held out without cutting the graph apart".into()));
         }
         let examples = self.examples(&kept.ends, MAX_EXAMPLES, &mut random, watch)?;
-        let (tests, positives) = self.examples(&held.ends, MAX_TESTS, &mut random, watch)?;
-        let vectors = skipgram::train(&kept, options, None, watch)?.vectors.into_floats(watch)?;
-
+        let tests = self.examples(&held.ends, MAX_TESTS, &mut random, watch)?;
         let graph = Graph::new(&kept.undirected(watch)?, watch)?;
+        // After the training come its vectors as floats, and features of up to two vectors for each example.
+        check_room(Matrix::<f32>::bytes(kept.nodes + 2 * examples.pairs.len(), trainer.dim()))?;
+        let vectors = trainer.train(&kept, None, watch)?.vectors.into_floats(watch)?;
+        Ok(Trial { graph, vectors, examples, tests })
+    }
+}
+
+/// Some edges, and after them some non-edges.
+struct Examples {
+    pairs: Buffer<Pair>,
+    edges: usize,
+}
+
+impl Examples {
+    fn fit_and_score(
+        &self,
+        vectors: &Matrix,
+        operator: Operator,
+        questions: &[Pair],
+        watch: &Watch,
+    ) -> Result<Buffer<f32>> {
+        let classes_of = |row: usize| if row < self.edges { &[0][..] } else { &[] };
+        let model = Logistic::fit(operator.features(vectors, &self.pairs, watch)?, 1, classes_of, true, watch)?;
+        let mut logits = Buffer::with_capacity(questions.len())?;
+        for chunk in questions.chunks(CHUNK) {
+            logits.extend(model.logits(&operator.features(vectors, chunk, watch)?, watch)?.iter().copied())?;
+        }
+        Ok(logits)
+    }
+
+    fn auc(&self, scores: &[f32]) -> f64 {
+        let (edges, non_edges) = scores.split_at(self.edges);
+        auc(edges.to_vec(), non_edges.to_vec()).expect("both kinds were drawn")
+    }
+}
+
+/// A graph less some of its edges, its vectors, and pairs to test predictions on.
+pub struct Trial {
+    graph: Graph,
+    vectors: Matrix,
+    examples: Examples,
+    tests: Examples,
+}
+
+impl Trial {
+    pub fn operator_auc(&self, operator: Operator, watch: &Watch) -> Result<f64> {
+        Ok(self.tests.auc(&self.examples.fit_and_score(&self.vectors, operator, &self.tests.pairs, watch)?))
+    }
+
+    pub fn common_neighbours_auc(&self, watch: &Watch) -> Result<f64> {
         let common = |&[a, b]: &Pair| {
             let mut count = 0.0;
-            for_each_common(graph.neighbours(a), graph.neighbours(b), |_| count += 1.0);
+            for_each_common(self.graph.neighbours(a), self.graph.neighbours(b), |_| count += 1.0);
             watch.check().map(|()| count)
         };
-        let scores = Operator::ALL
-            .iter()
-            .map(|&operator| fit_and_score(&vectors, operator, &examples, &tests, watch))
-            .chain([tests.par_iter().map(common).collect()]);
-        scores
-            .map(|scores| {
-                scores.map(|scores| {
-                    auc(scores[..positives].to_vec(), scores[positives..].to_vec()).expect("both kinds were drawn")
-                })
-            })
-            .collect()
+        Ok(self.tests.auc(&self.tests.pairs.par_iter().map(common).collect::<Result<Vec<_>>>()?))
     }
-}
-
-/// The memory of fitting, beyond the vectors.
-pub fn bytes(edges: usize, dim: usize) -> u64 {
-    Logistic::bytes(2 * edges.min(MAX_EXAMPLES) + CHUNK, 1, 2 * dim)
-}
-
-fn fit_and_score(
-    vectors: &Matrix,
-    operator: Operator,
-    (examples, edges): &(Vec<Pair>, usize),
-    questions: &[Pair],
-    watch: &Watch,
-) -> Result<Vec<f32>> {
-    let model = Logistic::fit(
-        operator.features(vectors, examples, watch)?,
-        1,
-        |row| if row < *edges { &[0] } else { &[] },
-        true,
-        watch,
-    )?;
-    let mut logits = Vec::with_capacity(questions.len());
-    for chunk in questions.chunks(CHUNK) {
-        logits.extend(model.logits(&operator.features(vectors, chunk, watch)?, watch, |_, logits| logits[0])?);
-    }
-    Ok(logits)
 }
 
 /// Which edges to hold out. A random spanning forest stays, so nothing is cut off, and the two
 /// directions between a pair of nodes go together, so that neither gives the other away.
-pub(super) fn hold_out(edges: &Edges, share: f64, random: &mut Random, watch: &Watch) -> Result<Vec<bool>> {
-    let mut parents: Vec<u32> = (0..edges.nodes as u32).collect();
+pub(super) fn hold_out(edges: &Edges, share: f64, random: &mut Random, watch: &Watch) -> Result<Buffer<bool>> {
     let reverse = |edge: usize| {
         let [src, dst] = edges.ends[edge];
         edges.directed.then(|| edges.ends.binary_search(&[dst, src]).ok()).flatten()
     };
-    let mut spare = Vec::new();
-    for edge in random
-        .permutation(edges.ends.len())
-        .into_iter()
-        .map(|edge| edge as usize)
-        .filter(|&edge| reverse(edge).is_none_or(|other| other > edge))
-    {
-        watch.check()?;
-        let [a, b] = edges.ends[edge].map(|mut node| {
-            while parents[node as usize] != node {
-                parents[node as usize] = parents[parents[node as usize] as usize];
-                node = parents[node as usize];
-            }
-            node
-        });
-        if a != b {
-            parents[a.max(b) as usize] = a.min(b);
-        } else if edges.ends[edge][0] != edges.ends[edge][1] {
-            spare.push(edge);
-        }
-    }
+    let mut spare = Buffer::from(random.permutation(edges.ends.len()));
+    let mut forest = Forest(Buffer::collect(0..edges.nodes as u32)?);
+    spare.retain(|&edge| {
+        let [src, dst] = edges.ends[edge as usize];
+        let stands_for_its_pair =
+            !watch.is_cancelled() && reverse(edge as usize).is_none_or(|other| other > edge as usize);
+        stands_for_its_pair && !forest.join(src, dst) && src != dst
+    });
+    watch.check()?;
     random.shuffle(&mut spare);
-    let (mut is_held, mut wanted) = (vec![false; edges.ends.len()], (share * edges.ends.len() as f64).round().max(1.0));
-    for edge in spare {
-        if wanted <= 0.0 {
+
+    let wanted = (share * edges.ends.len() as f64).round().max(1.0) as usize;
+    let mut is_held = Buffer::filled(edges.ends.len(), false)?;
+    let mut held = 0;
+    for edge in spare.iter().map(|&edge| edge as usize) {
+        if held >= wanted {
             break;
         }
         for edge in [edge].into_iter().chain(reverse(edge)) {
             is_held[edge] = true;
-            wanted -= 1.0;
+            held += 1;
         }
     }
     Ok(is_held)
+}
+
+/// Union-find: each node's parent, up to a root that is its own.
+struct Forest(Buffer<u32>);
+
+impl Forest {
+    fn root(&mut self, mut node: u32) -> u32 {
+        let parents = &mut self.0;
+        while parents[node as usize] != node {
+            parents[node as usize] = parents[parents[node as usize] as usize];
+            node = parents[node as usize];
+        }
+        node
+    }
+
+    /// False if the two were in one tree already.
+    fn join(&mut self, a: u32, b: u32) -> bool {
+        let [a, b] = [a, b].map(|node| self.root(node));
+        self.0[a.max(b) as usize] = a.min(b);
+        a != b
+    }
 }

@@ -4,8 +4,9 @@
 use rayon::prelude::*;
 
 use super::lbfgs::Lbfgs;
-use super::products::{accumulate, accumulate_bytes, centre, project};
+use super::products::{accumulate, centre, project_to_many};
 use crate::matrix::Matrix;
+use crate::memory::{Buffer, Claim};
 use crate::simd::math::sigmoid;
 use crate::simd::{Pairing, Weights, add_combinations, dot, pair_sums, scale, vectorized};
 use crate::{Result, Watch};
@@ -14,6 +15,8 @@ const MAX_PASSES: usize = 300;
 /// A fit ends when its next step would gain less than this, in the summed loss, for each member of
 /// the smaller side.
 const TOLERANCE: f32 = 5e-5;
+/// A smaller side counts as this large there, or rounding would keep its fit from ending.
+const LEAST_SIDE: f32 = 20.0;
 
 /// The classes that each row belongs to.
 pub trait Membership<'a>: Fn(usize) -> &'a [u32] + Sync {}
@@ -56,9 +59,10 @@ impl Logistic {
         let start = |(class, &members): (usize, &f32)| {
             let others = rows as f32 - members;
             let emphasis = if balanced && members > 0.0 && others > 0.0 { others / members } else { 1.0 };
+            // A hundredth of a row keeps the odds of an empty side finite.
             let (yes, no) = (members * emphasis + 0.01, others + 0.01);
             let curvature = yes * no / (yes + no);
-            let mut point = vec![0.0; width + crate::matrix::BLOCK];
+            let mut point = vec![0.0; width + crate::simd::BLOCK];
             point[width] = libm::logf(yes / no);
             let mut preconditioner = vec![1.0 / (1.0 + curvature * variance); point.len()];
             preconditioner[width] = 1.0 / curvature;
@@ -66,10 +70,11 @@ impl Logistic {
                 class,
                 solver: Lbfgs::new(point, preconditioner),
                 emphasis,
-                tolerance: TOLERANCE * curvature.max(20.0),
+                tolerance: TOLERANCE * curvature.max(LEAST_SIDE),
                 done: members == 0.0 || others == 0.0,
             }
         };
+        let _solvers = Claim::new(classes * Lbfgs::bytes(width + crate::simd::BLOCK))?;
         let mut problems: Vec<Problem> = members.iter().enumerate().map(start).collect();
 
         for _ in 0..MAX_PASSES {
@@ -94,22 +99,23 @@ impl Logistic {
         Ok(Self { weights, intercepts })
     }
 
-    /// The memory of a fit, its data included.
-    pub fn bytes(rows: usize, classes: usize, dim: usize) -> u64 {
-        Matrix::bytes(rows, dim) + 3 * accumulate_bytes(classes, dim + crate::matrix::BLOCK)
-    }
-
-    /// `visit(row, logits)` for each row of `data`, with one logit for each class.
-    pub fn logits<T: Send>(
+    /// For each row of `data`, `visit(logits, out)` writes `each` results from a logit for each class.
+    pub fn apply<T: Clone + Default + Send>(
         &self,
         data: &Matrix,
+        each: usize,
         watch: &Watch,
-        visit: impl Fn(usize, &mut [f32]) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        project(data, Pairing::Product, &self.weights, watch, |row, logits| {
+        visit: impl Fn(&mut [f32], &mut [T]) + Sync,
+    ) -> Result<Buffer<T>> {
+        project_to_many(data, Pairing::Product, &self.weights, each, watch, |_, logits, out| {
             logits.iter_mut().zip(&self.intercepts).for_each(|(logit, intercept)| *logit += intercept);
-            visit(row, logits)
+            visit(logits, out);
         })
+    }
+
+    /// A logit for each class, row after row.
+    pub fn logits(&self, data: &Matrix, watch: &Watch) -> Result<Buffer<f32>> {
+        self.apply(data, self.intercepts.len(), watch, |logits, out| out.copy_from_slice(logits))
     }
 }
 

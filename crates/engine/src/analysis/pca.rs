@@ -5,9 +5,10 @@
 
 use nalgebra::DMatrix;
 
-use super::products::{accumulate, accumulate_bytes, centre, project};
+use super::products::{accumulate, centre, project};
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
+use crate::memory::Buffer;
+use crate::runtime::random::{Purpose, Random};
 use crate::simd::{Pairing, Weights, add_combinations, add_scaled, dot, normalize, pair_sums, scale};
 use crate::{Result, Watch};
 
@@ -15,13 +16,8 @@ const BASIS: usize = 128;
 /// Basis vectors that share a pass over the data.
 const STEP: usize = 8;
 
-/// The memory, the data included.
-pub fn bytes(rows: usize, dim: usize) -> u64 {
-    Matrix::bytes(rows + 2 * BASIS, dim) + accumulate_bytes(STEP, dim) + 16 * rows as u64
-}
-
 /// Each row's coordinates. An axis points the way of its largest loading.
-pub fn project_2d(mut data: Matrix, watch: &Watch) -> Result<Vec<[f32; 2]>> {
+pub fn project_2d(mut data: Matrix, watch: &Watch) -> Result<Buffer<[f32; 2]>> {
     centre(&mut data, watch)?;
     let (dim, size) = (data.dim(), data.dim().min(BASIS));
     let (mut basis, mut images) = (Matrix::zeros(size, dim)?, Matrix::zeros(size, dim)?);

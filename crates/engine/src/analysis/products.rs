@@ -6,12 +6,15 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::matrix::Matrix;
-use crate::rounds::share;
+use crate::memory::Buffer;
+use crate::runtime::share::share;
 use crate::simd::{Pairing, Weights, add_combinations, add_scaled, pair_sums};
 use crate::{Result, Watch};
 
 /// Rows that stay in the cache between the two products of a pass.
 const CHUNK: usize = 48;
+/// Each piece has sums of its own, so it is made of several chunks, and there are few.
+const PIECE_ROWS: usize = 8 * CHUNK;
 const MAX_PIECES: usize = 16;
 
 /// Adds up `outputs` rows of sums, to which `add(rows, sums, scratch)` adds for each chunk of rows.
@@ -22,7 +25,7 @@ pub fn accumulate(
     watch: &Watch,
     add: impl Fn(Range<usize>, &mut Matrix, &mut Vec<f32>) + Sync,
 ) -> Result<Matrix> {
-    let pieces = (rows / (8 * CHUNK)).clamp(1, MAX_PIECES);
+    let pieces = (rows / PIECE_ROWS).clamp(1, MAX_PIECES);
     let sum_piece = |piece: usize| {
         let (mut sums, mut scratch) = (Matrix::zeros(outputs, dim)?, Vec::new());
         let span = share(rows as u64, piece, pieces);
@@ -36,11 +39,6 @@ pub fn accumulate(
     let mut total = parts.next().expect("there is a piece");
     parts.for_each(|part| add_scaled(total.values_mut(), 1.0, part.values()));
     Ok(total)
-}
-
-/// The memory of [`accumulate`].
-pub fn accumulate_bytes(outputs: usize, dim: usize) -> u64 {
-    Matrix::bytes(outputs, dim) * MAX_PIECES as u64
 }
 
 /// The mean row.
@@ -59,20 +57,36 @@ pub fn centre(data: &mut Matrix, watch: &Watch) -> Result<Matrix> {
 }
 
 /// For each row x of `data`, `visit(row, products)` with x's product with each of `directions`.
-pub fn project<T: Send>(
+pub fn project<T: Clone + Default + Send>(
     data: &Matrix,
     pairing: Pairing,
     directions: &Matrix,
     watch: &Watch,
     visit: impl Fn(usize, &mut [f32]) -> T + Sync,
-) -> Result<Vec<T>> {
-    let chunk = |chunk: usize| {
-        watch.check()?;
+) -> Result<Buffer<T>> {
+    project_to_many(data, pairing, directions, 1, watch, |row, products, out| out[0] = visit(row, products))
+}
+
+/// As [`project`], where `visit` writes `each` results for a row.
+pub fn project_to_many<T: Clone + Default + Send>(
+    data: &Matrix,
+    pairing: Pairing,
+    directions: &Matrix,
+    each: usize,
+    watch: &Watch,
+    visit: impl Fn(usize, &mut [f32], &mut [T]) + Sync,
+) -> Result<Buffer<T>> {
+    let mut results = Buffer::filled(data.rows() * each, T::default())?;
+    results.par_chunks_mut(CHUNK * each).enumerate().try_for_each(|(chunk, results)| {
         let rows = chunk * CHUNK..data.rows().min((chunk + 1) * CHUNK);
         let mut products = vec![0.0; rows.len() * directions.rows()];
         pair_sums(pairing, data.span(rows.clone()), directions.view(), &mut products);
-        Ok(rows.zip(products.chunks_exact_mut(directions.rows())).map(|(row, products)| visit(row, products)).collect())
-    };
-    let chunks: Vec<Vec<T>> = (0..data.rows().div_ceil(CHUNK)).into_par_iter().map(chunk).collect::<Result<_>>()?;
-    Ok(chunks.into_iter().flatten().collect())
+        for ((row, products), out) in
+            rows.zip(products.chunks_exact_mut(directions.rows())).zip(results.chunks_mut(each))
+        {
+            visit(row, products, out);
+        }
+        watch.check()
+    })?;
+    Ok(results)
 }

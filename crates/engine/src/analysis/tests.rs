@@ -6,7 +6,7 @@ use super::*;
 use crate::Watch;
 use crate::graph::{Edges, Graph};
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
+use crate::runtime::random::{Purpose, Random};
 use crate::testing::{cases, plain_dot, random_edges, random_matrix, rows_of};
 
 fn dense(matrix: &Matrix) -> DMatrix<f64> {
@@ -38,8 +38,8 @@ fn logistic_regression_matches_newtons_method() {
             x.transpose() * DMatrix::from_fn(900, 7, |i, j| x[(i, j)] * chances[i] * (1.0 - chances[i])) + &penalty;
         weights -= hessian.try_inverse().unwrap() * (x.transpose() * (chances - &truth) + &penalty * &weights);
     }
-    let logits = model.logits(&data, &Watch::default(), |_, logits| f64::from(logits[0])).unwrap();
-    assert!(logits.iter().zip(&(x * weights)).all(|(found, expected)| (found - expected).abs() < 0.1));
+    let logits = model.logits(&data, &Watch::default()).unwrap();
+    assert!(logits.iter().zip(&(x * weights)).all(|(&found, expected)| (f64::from(found) - expected).abs() < 0.1));
 }
 
 #[test]
@@ -144,7 +144,7 @@ proptest! {
         let edges = random_edges(nodes, count, directed, false, seed);
         let is_held =
             links::hold_out(&edges, 0.5, &mut Random::new(seed, Purpose::Split, 0), &Watch::default()).unwrap();
-        let (kept, held) = (edges.filter(|edge| !is_held[edge]), edges.filter(|edge| is_held[edge]));
+        let (kept, held) = (edges.filter(|edge| !is_held[edge]).unwrap(), edges.filter(|edge| is_held[edge]).unwrap());
         prop_assert_eq!(component_sizes(&kept), component_sizes(&edges));
         prop_assert!(held.ends.iter().all(|&[a, b]| !kept.ends.contains(&[b, a])));
         prop_assert!(edges.ends.len() < 6 * nodes || held.ends.len().abs_diff(edges.ends.len() / 2) <= 2);

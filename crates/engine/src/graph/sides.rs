@@ -5,11 +5,14 @@
 //! of one kind, self-loops, returned edges or triangles are far commoner or far rarer than chance.
 
 use crate::graph::{Edges, Graph};
-use crate::random::{Purpose, Random};
+use crate::runtime::random::{Purpose, Random};
 use crate::{Result, Watch};
 
 /// Edges that the patterns are counted among.
 const SAMPLE: usize = 20_000;
+/// How far from chance two kinds of id may be. Both are often numbered as they first appear, which relates them a little.
+const LOOPS_FACTOR: f64 = 1.5;
+const PATTERNS_FACTOR: f64 = 2.0;
 
 /// `edges` must be directed. A graph without self-loops gives no evidence of two kinds.
 pub fn look_unrelated(edges: &Edges, watch: &Watch) -> Result<bool> {
@@ -19,7 +22,7 @@ pub fn look_unrelated(edges: &Edges, watch: &Watch) -> Result<bool> {
     }
     let graph = Graph::new(edges, watch)?;
     let by_chance = edges.ends.iter().map(|&[_, dst]| graph.degree(dst) as f64).sum::<f64>() / edges.ends.len() as f64;
-    if differ(loops, by_chance, 1.5) {
+    if differ(loops, by_chance, LOOPS_FACTOR) {
         return Ok(false);
     }
 
@@ -43,7 +46,7 @@ fn are_edges_by_chance(graph: &Graph, pairs: &[[u32; 2]]) -> bool {
         let moved = pairs.iter().zip(pairs.iter().cycle().skip(by));
         moved.filter(|&(&[from, _], &[_, to])| from != to && graph.has_arc(from, to)).count() as f64
     };
-    !differ(edges_when_moved(0), edges_when_moved(1), 2.0)
+    !differ(edges_when_moved(0), edges_when_moved(1), PATTERNS_FACTOR)
 }
 
 /// Whether one count is over `factor` times the other, by more than two standard deviations of such counts.

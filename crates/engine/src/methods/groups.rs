@@ -1,9 +1,10 @@
 //! One vector for each group of nodes in a graph.
 
+use super::nodes::NodeTrainer;
 use crate::graph::Edges;
 use crate::matrix::Matrix;
 use crate::simd::{add_scaled, scale};
-use crate::{Result, Trained, Watch, skipgram};
+use crate::{Result, Trained, Watch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pooling {
@@ -13,28 +14,22 @@ pub enum Pooling {
     Virtual,
 }
 
-/// The memory beyond that of training the graph alone.
-pub fn bytes(edges: &Edges, groups: &[Vec<u32>], dim: usize) -> u64 {
-    edges.bytes()
-        + Matrix::bytes(2 * groups.len(), dim)
-        + groups.iter().map(|members| 100 * members.len() as u64).sum::<u64>()
-}
-
 pub fn train(
     edges: &Edges,
-    groups: &[Vec<u32>],
+    groups: &[&[u32]],
     pooling: Pooling,
-    options: &skipgram::Options,
+    trainer: &dyn NodeTrainer,
     watch: &Watch,
 ) -> Result<Trained> {
+    let mut vectors = Matrix::zeros(groups.len(), trainer.dim())?;
     let joined = (pooling == Pooling::Virtual).then(|| with_virtual_nodes(edges, groups, watch)).transpose()?;
-    let Trained { vectors: nodes, loss } = skipgram::train(joined.as_ref().unwrap_or(edges), options, None, watch)?;
-    let vectors = Matrix::build(groups.len(), options.dim, watch, |group, vector| {
+    let Trained { vectors: nodes, loss } = trainer.train(joined.as_ref().unwrap_or(edges), None, watch)?;
+    vectors.fill(watch, |group, vector| {
         if pooling == Pooling::Virtual {
             return nodes.copy_row(edges.nodes + group, vector);
         }
-        let mut own = vec![0.0; options.dim];
-        for &member in &groups[group] {
+        let mut own = vec![0.0; trainer.dim()];
+        for &member in groups[group] {
             nodes.copy_row(member as usize, &mut own);
             add_scaled(vector, 1.0, &own);
         }
@@ -46,16 +41,15 @@ pub fn train(
 }
 
 /// The virtual nodes take the ids after the real ones. They have no keys, so none can collide.
-fn with_virtual_nodes(edges: &Edges, groups: &[Vec<u32>], watch: &Watch) -> Result<Edges> {
-    let mut ends = edges.ends.clone();
+fn with_virtual_nodes(edges: &Edges, groups: &[&[u32]], watch: &Watch) -> Result<Edges> {
+    let Edges { mut ends, mut weights, .. } = edges.copy()?;
     for (node, members) in (edges.nodes as u32..).zip(groups) {
-        ends.extend(members.iter().map(|&member| [member, node]));
-        ends.extend(members.iter().filter(|_| edges.directed).map(|&member| [node, member]));
+        ends.extend(members.iter().map(|&member| [member, node]))?;
+        ends.extend(members.iter().filter(|_| edges.directed).map(|&member| [node, member]))?;
     }
-    let mut weights = edges.weights.clone();
     if let Some(weights) = &mut weights {
         let mean: f64 = weights.iter().map(|weight| weight / weights.len() as f64).sum();
-        weights.resize(ends.len(), mean.max(f64::MIN_POSITIVE));
+        weights.extend(std::iter::repeat_n(mean.max(f64::MIN_POSITIVE), ends.len() - weights.len()))?;
     }
     Edges::canonical(edges.nodes + groups.len(), edges.directed, ends, weights, watch)
 }

@@ -1,8 +1,18 @@
-//! Trained vectors, kept as they were trained: a copy of integers in floats would triple the memory.
+//! What every method that gives nodes vectors has in common.
 
+use crate::graph::Edges;
 use crate::matrix::Matrix;
-use crate::{Result, Watch};
+use crate::{Base, Result, Trained, Watch};
 
+/// A node method with its settings. Whatever needs node vectors takes one of these.
+pub trait NodeTrainer: Send + Sync {
+    fn dim(&self) -> usize;
+
+    /// A vector for each node. It allocates before its long work, so that the budget refuses it early.
+    fn train(&self, edges: &Edges, base: Option<Base>, watch: &Watch) -> Result<Trained<NodeVectors>>;
+}
+
+/// Trained vectors, kept as they were trained: a copy of integers in floats would triple the memory.
 pub enum NodeVectors {
     /// `unit` stands for 1.
     Integers {
@@ -10,6 +20,12 @@ pub enum NodeVectors {
         unit: f32,
     },
     Floats(Matrix),
+}
+
+impl From<Matrix> for NodeVectors {
+    fn from(table: Matrix) -> Self {
+        Self::Floats(table)
+    }
 }
 
 impl NodeVectors {

@@ -53,7 +53,7 @@ impl Random {
     /// Fills `values` uniformly from [-radius, radius).
     pub fn fill(&mut self, values: &mut [f32], radius: f32) {
         for value in values {
-            *value = ((self.bits() >> 32) as i32) as f32 * (radius / 2_147_483_648.0);
+            *value = ((self.bits() >> 32) as i32) as f32 * (radius / (1u32 << 31) as f32);
         }
     }
 
@@ -81,8 +81,12 @@ impl RunningTotal {
     }
 
     pub fn draw(&self, random: &mut Random) -> usize {
-        let (total, before) = self.0.split_last().expect("there is a weight");
-        let dart = random.unit() * total;
-        before.partition_point(|&sum| sum <= dart)
+        let total = self.0.last().expect("there is a weight");
+        position_at(&self.0, random.unit() * total)
     }
+}
+
+/// The position whose weight covers `dart`, among running totals. Rounding cannot take it past the last.
+pub fn position_at(totals: &[f64], dart: f64) -> usize {
+    totals[..totals.len() - 1].partition_point(|&total| total <= dart)
 }

@@ -8,6 +8,7 @@ pub fn sort_by_key<T: Send, K: Ord>(
     key: impl Fn(&T) -> K + Copy + Sync + Send,
     watch: &Watch,
 ) -> Result<()> {
+    /// Sorting this many takes about a millisecond, which need not be cancelled or shared.
     const LEAF: usize = 1 << 16;
     watch.check()?;
     if items.len() <= LEAF {

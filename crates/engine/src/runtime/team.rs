@@ -78,6 +78,7 @@ impl Team<'_> {
 
 impl Board {
     fn work_until(&self, thread: usize, threads: usize, done: impl Fn() -> bool) {
+        /// Some microseconds of spinning, before each wait yields the core.
         const SPINS: u32 = 200;
         let mut idle = 0u32;
         while !done() {

@@ -1,19 +1,24 @@
-//! The top-k scan, exact, for one query or many.
-
-mod sketch;
+//! Scoring the candidates, and keeping the best.
 
 use std::cmp::Ordering;
 use std::ops::Range;
 
 use rayon::prelude::*;
-pub use sketch::Sketch;
-use sketch::{Measure, PANEL};
 
-use crate::matrix::{Matrix, View};
-use crate::rounds::share;
-use crate::simd::{Pairing, length, pair_sum, pair_sums, vectorized};
+use super::lengths::{Lengths, inverse};
+use super::sketch::{Measure, PANEL, Sketch};
+use crate::matrix::Matrix;
+use crate::runtime::share::share;
+use crate::simd::{Pairing, View, length, pair_sum, pair_sums, vectorized};
 use crate::{Result, Watch};
 
+/// With several pieces of work for each thread, none waits long for the last.
+const PIECES_PER_THREAD: usize = 4;
+/// A sketch pays where there are this many candidates for each hit, and they are this share of the rows it screens.
+const CANDIDATES_PER_HIT: usize = 64;
+const DENSE_SHARE: f64 = 0.875;
+/// These stay in the first-level cache while every query passes them.
+const PANELS_AT_ONCE: usize = 4;
 /// Candidates and queries that are scored together.
 const CHUNK: usize = 256;
 const QUERY_BLOCK: usize = 64;
@@ -38,20 +43,11 @@ pub struct Search<'a> {
     /// Ascending; every row, if absent.
     pub candidates: Option<&'a [u32]>,
     pub pairing: Pairing,
-    /// From [`inverse_lengths`]. They make a product a cosine.
-    pub inverse_lengths: Option<&'a [f32]>,
+    /// They make a product a cosine.
+    pub lengths: Option<&'a Lengths>,
     /// Makes a search of many rows faster, and changes no result.
     pub sketch: Option<&'a Sketch>,
     pub k: usize,
-}
-
-/// One over a length, or zero for a zero row, whose cosine with anything is then zero.
-fn inverse(length: f32) -> f32 {
-    if length > 0.0 { length.recip() } else { 0.0 }
-}
-
-pub fn inverse_lengths(vectors: &Matrix) -> Vec<f32> {
-    vectors.values().par_chunks(vectors.width()).map(|row| inverse(length(row))).collect()
 }
 
 /// The best `k` hits so far, among more that have not been cut yet.
@@ -90,6 +86,10 @@ struct Queries<'a> {
 }
 
 impl Search<'_> {
+    fn inverse_lengths(&self) -> Option<&[f32]> {
+        self.lengths.map(|lengths| &lengths.inverse[..])
+    }
+
     pub fn candidate_count(&self) -> usize {
         self.candidates.map_or(self.vectors.rows(), <[u32]>::len)
     }
@@ -102,7 +102,7 @@ impl Search<'_> {
         watch: &Watch,
     ) -> Result<Vec<Vec<Hit>>> {
         let blocks = queries.rows().div_ceil(QUERY_BLOCK);
-        let pieces = (4 * rayon::current_num_threads()).div_ceil(blocks.max(1));
+        let pieces = (PIECES_PER_THREAD * rayon::current_num_threads()).div_ceil(blocks.max(1));
         let done = std::sync::atomic::AtomicUsize::new(0);
         let search_block = |block: usize| {
             let first = block * QUERY_BLOCK;
@@ -143,17 +143,17 @@ impl Search<'_> {
 
     /// The sketch, and the rows that the candidates `span` lie among, if it would rule most of them out.
     fn sketch_for(&self, span: &Range<usize>) -> Option<(&Sketch, Measure, Range<usize>)> {
-        let measure = match (self.pairing, self.inverse_lengths) {
+        let measure = match (self.pairing, self.inverse_lengths()) {
             (Pairing::Product, Some(_)) => Measure::Cosine,
             (Pairing::Product, None) => Measure::Product,
             (Pairing::SquaredDifference, _) => Measure::Distance,
             _ => return None,
         };
-        let sketch = self.sketch.filter(|_| span.len() / 64 >= self.k)?;
+        let sketch = self.sketch.filter(|_| span.len() / CANDIDATES_PER_HIT >= self.k)?;
         let rows = self
             .candidates
             .map_or(span.clone(), |candidates| candidates[span.start] as usize..candidates[span.end - 1] as usize + 1);
-        (8 * span.len() >= 7 * rows.len()).then_some((sketch, measure, rows))
+        (span.len() as f64 >= DENSE_SHARE * rows.len() as f64).then_some((sketch, measure, rows))
     }
 
     fn scan(
@@ -190,17 +190,16 @@ impl Search<'_> {
             {
                 let sum = pair_sum(self.pairing, queries.row_or_last(query), self.vectors.row(row));
                 let score = self
-                    .inverse_lengths
+                    .inverse_lengths()
                     .map_or(self.pairing.score(sum), |inverse| cosine(sum, inverse[row], query_scales[query]));
                 best[query].offer(Hit { row: row as u32, score }, self.k, || excluded(query, row as u32));
             }
             best[query].floor
         };
-        // A few panels stay in the first-level cache while every query passes them.
         let panels = rows.start / PANEL..rows.end.div_ceil(PANEL);
-        for first in panels.clone().step_by(4) {
+        for first in panels.clone().step_by(PANELS_AT_ONCE) {
             watch.check()?;
-            sketch.screen(measure, &probes, first..panels.end.min(first + 4), &mut floors, &mut offer);
+            sketch.screen(measure, &probes, first..panels.end.min(first + PANELS_AT_ONCE), &mut floors, &mut offer);
         }
         Ok(())
     }
@@ -230,13 +229,14 @@ impl Search<'_> {
             };
             pair_sums(self.pairing, *queries, chunk, &mut scores);
             scales.clear();
-            scales
-                .extend(self.inverse_lengths.iter().flat_map(|inverse| rows.iter().map(|&row| inverse[row as usize])));
+            scales.extend(
+                self.inverse_lengths().iter().flat_map(|inverse| rows.iter().map(|&row| inverse[row as usize])),
+            );
 
             for (query, (best, scores)) in best.iter_mut().zip(scores.chunks_exact_mut(count)).enumerate() {
                 let (floor, query_scale) = (best.floor, query_scales[query]);
                 let any_better = vectorized!(|_| {
-                    match self.inverse_lengths {
+                    match self.inverse_lengths() {
                         Some(_) => scores
                             .iter_mut()
                             .zip(&scales)
@@ -256,49 +256,6 @@ impl Search<'_> {
 
 /// Adding zero turns -0 into 0, so that the two tie.
 #[inline(always)]
-pub fn cosine(product: f32, inverse_length: f32, other_inverse_length: f32) -> f32 {
+fn cosine(product: f32, inverse_length: f32, other_inverse_length: f32) -> f32 {
     (product * inverse_length * other_inverse_length).clamp(-1.0, 1.0) + 0.0
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::testing::{cases, random_matrix};
-
-    proptest! {
-        #![proptest_config(cases(32))]
-
-        #[test]
-        fn the_sketch_changes_no_result(dim in 1..70usize, queries in 1..11usize, spread in -5..1i32, seed: u64) {
-            // A small spread makes the rows nearly equal, so that the sketch alone would misorder them.
-            let (watch, noise) = (&Watch::default(), random_matrix(3001, dim, seed));
-            let value = |row: usize, at: usize| {
-                (noise.row(0)[at] + noise.row(row)[at] * 10f32.powi(spread))
-                    * f32::from(row % 500 != 7)
-                    * (1 + row % 3) as f32
-            };
-            let vectors =
-                Matrix::build(3001, dim, watch, |row, vector| (0..dim).for_each(|at| vector[at] = value(row, at)))
-                    .unwrap();
-            let (sketch, inverse) = (Sketch::new(&vectors, watch).unwrap(), inverse_lengths(&vectors));
-            let (queries, most) = (
-                vectors.select(&(0..queries as u32).collect::<Vec<_>>(), watch).unwrap(),
-                (9..2990).filter(|row| row % 20 != 0).collect::<Vec<_>>(),
-            );
-            for (pairing, inverse_lengths) in
-                [(Pairing::Product, Some(&inverse[..])), (Pairing::Product, None), (Pairing::SquaredDifference, None)]
-            {
-                for candidates in [None, Some(&most[..])] {
-                    let run = |sketch| {
-                        Search { vectors: &vectors, candidates, pairing, inverse_lengths, sketch, k: 3 }
-                            .run(&queries, &|query, row| query == row as usize, watch)
-                            .unwrap()
-                    };
-                    prop_assert_eq!(run(Some(&sketch)), run(None));
-                }
-            }
-        }
-    }
 }

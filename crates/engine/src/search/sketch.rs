@@ -3,10 +3,12 @@
 //! It has half the bytes and multiplies twice as fast. Its cosine has a known error, so a row that
 //! it rules out cannot be among the best; the others are then scored exactly.
 
+use std::sync::Arc;
+
 use fearless_simd::{Simd, i16x32, i32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::inverse;
+use super::lengths::{Lengths, inverse};
 use crate::matrix::Matrix;
 use crate::memory::{Array, zeroed};
 use crate::simd::math::nearest;
@@ -24,7 +26,7 @@ type Line = [[i16; 2]; PANEL];
 pub struct Sketch {
     lines: Array<Line>,
     pairs: usize,
-    lengths: Vec<f32>,
+    lengths: Arc<Lengths>,
 }
 
 /// A query in the sketch's terms.
@@ -40,18 +42,13 @@ fn direction(row: &[f32], length: f32) -> impl Iterator<Item = [i16; 2]> {
 }
 
 impl Sketch {
-    pub fn bytes(rows: usize, dim: usize) -> u64 {
-        Matrix::bytes(rows + PANEL, dim) / 2 + 4 * rows as u64
-    }
-
-    pub fn new(vectors: &Matrix, watch: &Watch) -> Result<Self> {
-        let (pairs, width) = (vectors.width() / 2, vectors.width());
+    pub fn new(vectors: &Matrix, lengths: Arc<Lengths>, watch: &Watch) -> Result<Self> {
+        let width = vectors.width();
+        let pairs = width / 2;
         let mut lines: Array<Line> = zeroed(vectors.rows().div_ceil(PANEL) * pairs)?;
-        let mut lengths = vec![0.0; vectors.rows().next_multiple_of(PANEL)];
-        let panels = lines.par_chunks_mut(pairs).zip(lengths.par_chunks_mut(PANEL));
+        let panels = lines.par_chunks_mut(pairs).zip(lengths.plain.par_chunks(PANEL));
         panels.zip(vectors.values().par_chunks(PANEL * width)).try_for_each(|((panel, lengths), rows)| {
             for (lane, row) in rows.chunks(width).enumerate() {
-                lengths[lane] = length(row);
                 panel.iter_mut().zip(direction(row, lengths[lane])).for_each(|(line, pair)| line[lane] = pair);
             }
             watch.check()
@@ -111,7 +108,7 @@ impl Sketch {
                         line.pairwise_dot_product(i32x16::splat(simd, directions[at][pair]).bitcast::<i16x32<S>>());
                 }
             }
-            let lengths = fearless_simd::f32x16::from_slice(simd, &self.lengths[panel * PANEL..][..PANEL]);
+            let lengths = fearless_simd::f32x16::from_slice(simd, &self.lengths.plain[panel * PANEL..][..PANEL]);
             for (probe, sums) in (first..).zip(sums) {
                 let (floor, own) = (floors[probe], probes[probe].length);
                 let cosine = sums.to_float::<fearless_simd::f32x16<S>>() * (1.0 / (UNIT * UNIT)) + error;

@@ -3,8 +3,9 @@
 use fearless_simd::{Simd, f32x16, prelude::*};
 
 use super::vectorized;
-use crate::matrix::{BLOCK, View};
+use super::view::{BLOCK, View, rows_fit};
 
+/// Output rows that share each load of a source.
 const OUTPUTS: usize = 4;
 
 /// The weight of each source row in each output row.
@@ -61,9 +62,13 @@ fn strips<S: Simd, const ADD: bool, const BLOCKS: usize, const STRIP: usize>(
     if outputs == 0 {
         return;
     }
-    assert!(sources.rows() == 0 || (outputs - 1) * output_step + (sources.rows() - 1) * source_step < values.len());
+    let last_output = (outputs - 1).checked_mul(output_step).and_then(|first| values.get(first..));
+    assert!(
+        sources.rows() == 0
+            || last_output.is_some_and(|weights| rows_fit(sources.rows(), source_step, 1, weights.len()))
+    );
     let width = sources.width();
-    assert!((outputs - 1) * out_step + width <= out.len());
+    assert!(rows_fit(outputs, out_step, width, out.len()));
     for top in (0..outputs).step_by(OUTPUTS) {
         // A partial tile repeats the last output, and so writes the same values to it again.
         let rows = [0, 1, 2, 3].map(

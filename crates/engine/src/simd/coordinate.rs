@@ -4,7 +4,7 @@ use fearless_simd::{Simd, f32x16, i16x16, i32x8, i32x16, prelude::*};
 
 use super::fixed::LIMIT;
 use super::math::ROUND;
-use crate::matrix::BLOCK;
+use super::view::BLOCK;
 
 pub trait Coordinate: bytemuck::Pod + Send + Sync {
     /// The most that [`Self::add`] may be given.

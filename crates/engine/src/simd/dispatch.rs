@@ -1,25 +1,8 @@
-//! SIMD kernels: one source, compiled for each instruction set and chosen at run time.
-//!
-//! Every kernel gives the same bits everywhere. A sum along a row always uses eight lanes and one
-//! fixed tree; elsewhere a lane is an output of its own, so the vector width cannot matter.
-//! Multiply-add is either always fused or never, and nothing is approximated by the hardware.
-
-mod combine;
-mod coordinate;
-pub mod fixed;
-pub mod math;
-mod pair_gradient;
-mod pairs;
+//! Choosing the instruction set, and compiling a kernel for each.
 
 use std::sync::OnceLock;
 
 use fearless_simd::Level;
-
-pub use combine::{Weights, add_combinations, set_combinations};
-pub use coordinate::Coordinate;
-pub use pair_gradient::add_pair_gradient;
-pub(crate) use pairs::for_pairing;
-pub use pairs::{Pairing, dot, pair_sum, pair_sums};
 
 /// The best instruction set of this CPU, or the lower one that `WALKVEC_SIMD` names.
 pub fn level() -> Level {
@@ -68,34 +51,3 @@ pub fn reset_float_mode() {
         std::arch::asm!("msr fpcr, xzr", options(nostack, nomem));
     }
 }
-
-/// `target += scale * source`.
-#[inline(always)]
-pub fn add_scaled(target: &mut [f32], scale: f32, source: &[f32]) {
-    for (target, source) in target.iter_mut().zip(source) {
-        *target += scale * source;
-    }
-}
-
-#[inline(always)]
-pub fn scale(values: &mut [f32], factor: f32) {
-    for value in values {
-        *value *= factor;
-    }
-}
-
-/// A padded row's Euclidean length.
-pub fn length(row: &[f32]) -> f32 {
-    dot(row, row).sqrt()
-}
-
-/// Scales a padded row to length 1, unless it is zero.
-pub fn normalize(row: &mut [f32]) {
-    let length = length(row);
-    if length > 0.0 {
-        scale(row, 1.0 / length);
-    }
-}
-
-#[cfg(test)]
-mod tests;

@@ -3,7 +3,7 @@
 use fearless_simd::{Simd, f32x8, f32x16, prelude::*};
 
 use super::Pairing;
-use crate::matrix::BLOCK;
+use super::view::BLOCK;
 
 /// Adds `slope` times the gradient of the two rows' sum to `left_out` and `right_out`.
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Simd, f32x8, f32x16, prelude::*};
 
-use crate::matrix::{BLOCK, View};
+use super::view::{BLOCK, View};
 
 const LANES: usize = 8;
 

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
+use crate::runtime::random::{Purpose, Random};
 use crate::testing::{cases, plain_dot, plain_softplus, random_matrix, rows_of};
 
 /// The definition of a row's sum, one operation at a time: what every instruction set must give.
@@ -117,4 +117,14 @@ fn the_functions_match_the_standard_library() {
         assert!((f64::from(math::falling_sigmoid(x)) * (1.0 + wide.exp2()) - 1.0).abs() < 1e-4, "falling {x}");
         assert!((f64::from(math::softplus(x)) / plain_softplus(wide) - 1.0).abs() < 1e-5, "softplus {x}");
     }
+}
+
+#[test]
+fn a_step_that_would_wrap_is_out_of_bounds() {
+    let wrapping = usize::MAX / 2 + 1;
+    assert!(view::rows_fit(3, 16, 16, 48) && !view::rows_fit(3, 16, 16, 47));
+    assert!(!view::rows_fit(3, wrapping, 16, 48));
+    let sources = random_matrix(1, 16, 0);
+    let combine = || set_combinations(Weights::by_output(&[1.0; 3], 3, 1), sources.view(), &mut [0.0; 48], wrapping);
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(combine)).is_err());
 }

@@ -3,15 +3,17 @@
 //! Adding a row's gradients before the step bounds that step by the rate, however often a hub
 //! appears in the round. Plain SGD on such sums diverges.
 
+use std::ops::Range;
+
 use fearless_simd::{Simd, f32x8, f32x16, prelude::*};
 
+use super::chains::{Bundle, Chain, Chains, Hands, Place};
+use super::gradients::Gradients;
 use crate::Result;
-use crate::chains::{Bundle, Chains, Hands, Place};
-use crate::matrix::{BLOCK, Matrix};
+use crate::matrix::Matrix;
 use crate::memory::{Array, prefetch, prefetch_to_write, zeroed};
-use crate::rounds::Gradients;
-use crate::simd::{self, Coordinate, for_width, vectorized};
-use crate::team::Team;
+use crate::runtime::team::Team;
+use crate::simd::{self, BLOCK, Coordinate, for_width, vectorized};
 
 /// Rows that are stepped together, so that their square roots overlap, while the next are fetched.
 const FEW: usize = 8;
@@ -64,12 +66,13 @@ impl<T> Shared<T> {
 /// The floats from one accumulator to the next. In a small table each has a cache line to itself,
 /// or the threads would keep taking the lines from each other.
 fn spacing(rows: usize) -> usize {
-    if rows <= 1 << 16 { BLOCK } else { 1 }
+    const SMALL_TABLE: usize = 1 << 16;
+    if rows <= SMALL_TABLE { BLOCK } else { 1 }
 }
 
 impl<'a> Adagrad<'a> {
-    pub fn bytes(rows: usize) -> u64 {
-        4 * (rows * spacing(rows)) as u64
+    pub fn bytes(rows: usize) -> usize {
+        rows * spacing(rows) * size_of::<f32>()
     }
 
     pub fn new<T: Coordinate>(optimiser: Optimiser<'a>, table: &Matrix<T>, threads: usize) -> Result<Self> {
@@ -136,64 +139,122 @@ struct Step<'a, T> {
 }
 
 impl<T: Coordinate> Step<'_, T> {
-    /// Steps the rows of a thread's chains.
+    /// Steps the rows of a thread's chains, a few at a time.
     ///
     /// # Safety
     /// They must be distinct rows of the table, which has this `width`, and nothing else may use them.
     #[inline(always)]
     unsafe fn take<S: Simd>(&self, simd: S, width: usize, Bundle { chains, places }: &Bundle, sums: &mut [f32]) {
-        let Self { optimiser: Optimiser { rate, damping, unit_rows, .. }, per_coordinate, spacing, .. } = *self;
-        // SAFETY: the caller's promise, and no result outlives the turn of the loop that asked for it.
-        let state = |row: u32| unsafe {
-            (self.values.slice(row as usize * width, width), &mut self.accumulators.slice(row as usize * spacing, 1)[0])
-        };
-        let gradient =
-            |place: &Place| &self.gradients[usize::from(place.batch)][usize::from(place.entry) * width..][..width];
-        let fetch = |at: usize| gradient(&places[(at + FEW).min(places.len() - 1)]);
         let mut start = 0;
         for (first, few) in (0..).step_by(FEW).zip(chains.chunks(FEW)) {
-            let (mut squares, mut totals) = ([0.0; FEW], [0.0; FEW]);
+            let mut squares = [0.0; FEW];
             for (at, (chain, sum)) in few.iter().zip(sums.chunks_exact_mut(width)).enumerate() {
                 if let Some(later) = chains.get(first + at + FEW) {
-                    let (row, accumulator) = state(later.row);
-                    prefetch_to_write(row);
-                    prefetch_to_write(std::slice::from_ref(accumulator));
+                    // SAFETY: the caller's promise.
+                    unsafe { self.prefetch_row(width, later.row) };
                 }
-                prefetch(fetch(start));
-                let sum = sum.as_chunks_mut::<BLOCK>().0;
-                for (sum, block) in sum.iter_mut().zip(gradient(&places[start]).as_chunks().0) {
-                    T::load(simd, block).store_slice(sum);
-                }
-                for (at, place) in (start + 1..).zip(&places[start + 1..chain.end as usize]) {
-                    prefetch(fetch(at));
-                    for (sum, block) in sum.iter_mut().zip(gradient(place).as_chunks().0) {
-                        f32::add(simd, sum, T::load(simd, block));
-                    }
-                }
-                start = chain.end as usize;
-                let mut lanes = f32x16::splat(simd, 0.0);
-                for block in &*sum {
-                    lanes = f32::load(simd, block).mul_add_precise(f32::load(simd, block), lanes);
-                }
-                squares[at] = lanes.reduce_sum();
+                let own = start..chain.end as usize;
+                start = own.end;
+                squares[at] = self.add_up(simd, width, places, own, sum.as_chunks_mut().0);
             }
-            for ((chain, square), total) in few.iter().zip(squares).zip(&mut totals) {
-                let accumulator = state(chain.row).1;
-                *accumulator += square * per_coordinate;
-                *total = *accumulator;
+            // SAFETY: the caller's promise.
+            let sizes = unsafe { self.step_sizes(simd, few, squares) };
+            for ((chain, sum), size) in few.iter().zip(sums.chunks_exact(width)).zip(sizes) {
+                // SAFETY: the caller's promise.
+                unsafe { self.move_row(simd, width, chain.row, sum, size) };
             }
-            let sizes = f32x8::splat(simd, rate) / (f32x8::from_slice(simd, &totals) + damping).sqrt();
-            let sizes = sizes.min_precise(f32x8::splat(simd, T::MAX_STEP) / f32x8::from_slice(simd, &squares).sqrt());
-            for ((chain, sum), size) in few.iter().zip(sums.chunks_exact(width)).zip(sizes.to_array()) {
-                let row = state(chain.row).0;
-                let dither = T::dither(simd, scramble(self.round, chain.row));
-                for (block, sum) in row.as_chunks_mut().0.iter_mut().zip(sum.as_chunks().0) {
-                    T::add(simd, block, f32::load(simd, sum) * -size + dither);
-                }
-                if (chain.row as usize) < unit_rows {
-                    simd::normalize(bytemuck::cast_slice_mut(row));
-                }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::take`], and the result must end before the row is asked for again.
+    #[inline(always)]
+    unsafe fn row<'a>(&self, width: usize, row: u32) -> &'a mut [T] {
+        // SAFETY: the caller's promise.
+        unsafe { self.values.slice(row as usize * width, width) }
+    }
+
+    /// # Safety
+    /// As for [`Self::row`].
+    #[inline(always)]
+    unsafe fn accumulator<'a>(&self, row: u32) -> &'a mut [f32] {
+        // SAFETY: the caller's promise, and each row of the table has an accumulator.
+        unsafe { self.accumulators.slice(row as usize * self.spacing, 1) }
+    }
+
+    /// # Safety
+    /// As for [`Self::take`].
+    #[inline(always)]
+    unsafe fn prefetch_row(&self, width: usize, row: u32) {
+        // SAFETY: the caller's promise, and neither borrow outlives its line.
+        unsafe {
+            prefetch_to_write(self.row(width, row));
+            prefetch_to_write(self.accumulator(row));
+        }
+    }
+
+    /// Sets `sum` to the total of the gradients at `places[own]`, in order, and returns its squared length.
+    #[inline(always)]
+    fn add_up<S: Simd>(
+        &self,
+        simd: S,
+        width: usize,
+        places: &[Place],
+        own: Range<usize>,
+        sum: &mut [[f32; BLOCK]],
+    ) -> f32 {
+        let gradient =
+            |place: &Place| &self.gradients[usize::from(place.batch)][usize::from(place.entry) * width..][..width];
+        let prefetch_after = |at: usize| prefetch(gradient(&places[(at + FEW).min(places.len() - 1)]));
+
+        prefetch_after(own.start);
+        for (sum, block) in sum.iter_mut().zip(gradient(&places[own.start]).as_chunks().0) {
+            T::load(simd, block).store_slice(sum);
+        }
+        for (at, place) in (own.start + 1..).zip(&places[own.start + 1..own.end]) {
+            prefetch_after(at);
+            for (sum, block) in sum.iter_mut().zip(gradient(place).as_chunks().0) {
+                f32::add(simd, sum, T::load(simd, block));
             }
+        }
+        let mut lanes = f32x16::splat(simd, 0.0);
+        for block in &*sum {
+            lanes = f32::load(simd, block).mul_add_precise(f32::load(simd, block), lanes);
+        }
+        lanes.reduce_sum()
+    }
+
+    /// Adds each gradient's mean square to its row's accumulator, and returns what to multiply the gradient by.
+    ///
+    /// # Safety
+    /// As for [`Self::take`].
+    #[inline(always)]
+    unsafe fn step_sizes<S: Simd>(&self, simd: S, few: &[Chain], squares: [f32; FEW]) -> [f32; FEW] {
+        let mut totals = [0.0; FEW];
+        for ((chain, square), total) in few.iter().zip(squares).zip(&mut totals) {
+            // SAFETY: the caller's promise, and the borrow ends with this turn of the loop.
+            let accumulator = unsafe { &mut self.accumulator(chain.row)[0] };
+            *accumulator += square * self.per_coordinate;
+            *total = *accumulator;
+        }
+        let Optimiser { rate, damping, .. } = self.optimiser;
+        let sizes = f32x8::splat(simd, rate) / (f32x8::from_slice(simd, &totals) + damping).sqrt();
+        let largest = f32x8::splat(simd, T::MAX_STEP) / f32x8::from_slice(simd, &squares).sqrt();
+        sizes.min_precise(largest).to_array()
+    }
+
+    /// # Safety
+    /// As for [`Self::take`].
+    #[inline(always)]
+    unsafe fn move_row<S: Simd>(&self, simd: S, width: usize, row: u32, gradient: &[f32], size: f32) {
+        // SAFETY: the caller's promise, and the borrow ends with this call.
+        let values = unsafe { self.row(width, row) };
+        let dither = T::dither(simd, scramble(self.round, row));
+        for (block, gradient) in values.as_chunks_mut().0.iter_mut().zip(gradient.as_chunks().0) {
+            T::add(simd, block, f32::load(simd, gradient) * -size + dither);
+        }
+        if (row as usize) < self.optimiser.unit_rows {
+            simd::normalize(bytemuck::cast_slice_mut(values));
         }
     }
 }

@@ -2,6 +2,9 @@
 
 use crate::simd::math::{exp, sigmoid, softplus};
 
+/// Anything below e to this power is negligible, and would lead to slow subnormal products.
+const LEAST_EXPONENT: f32 = -30.0;
+
 /// The score of a negative that is a known fact, and so no negative.
 pub const MASKED: f32 = -1e30;
 
@@ -31,8 +34,7 @@ fn reduce(values: &[f32], start: f32, combine: impl Fn(f32, f32) -> f32) -> f32 
 #[inline(always)]
 fn exponentials(scores: &[f32], best: f32, temperature: f32, out: &mut [f32]) -> f32 {
     for (out, &score) in out.iter_mut().zip(scores) {
-        // Anything below e^-30 is negligible, and would lead to slow subnormal products.
-        *out = f32::from(score > MASKED) * exp((temperature * (score - best)).max(-30.0));
+        *out = f32::from(score > MASKED) * exp((temperature * (score - best)).max(LEAST_EXPONENT));
     }
     reduce(out, 0.0, |a, b| a + b)
 }
@@ -57,8 +59,8 @@ impl Loss {
                 slopes
                     .iter_mut()
                     .zip(scores)
-                    .for_each(|(slope, score)| *slope *= share * sigmoid((margin + score).max(-30.0)));
-                (-sigmoid((-margin - positive).max(-30.0)), loss)
+                    .for_each(|(slope, score)| *slope *= share * sigmoid((margin + score).max(LEAST_EXPONENT)));
+                (-sigmoid((-margin - positive).max(LEAST_EXPONENT)), loss)
             }
             Self::Margin { margin } => {
                 let share = 1.0 / scores.iter().filter(|&&score| score > MASKED).count().max(1) as f32;

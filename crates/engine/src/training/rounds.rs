@@ -6,39 +6,16 @@
 
 use std::sync::Mutex;
 
-use crate::adagrad::{Adagrad, Optimiser};
-use crate::chains::Hands;
+use super::adagrad::{Adagrad, Optimiser};
+use super::chains::Hands;
+use super::gradients::Gradients;
 use crate::matrix::Matrix;
+use crate::runtime::team::{team_size, with_team};
 use crate::simd::Coordinate;
-use crate::team::{team_size, with_team};
 use crate::{Result, Watch};
 
 /// The loss is measured over this last share of the training.
 const MEASURED_SHARE: f32 = 0.02;
-
-/// What one task gives to one round.
-pub struct Gradients<T = f32> {
-    /// The table row that each row of `values` is a gradient for. `NO_NODE` marks an unused one.
-    pub rows: Vec<u32>,
-    pub values: Matrix<T>,
-    /// Present when the task is to add its loss, and the count of what that is the loss of.
-    pub loss: Option<(f64, f64)>,
-}
-
-impl<T: Coordinate> Gradients<T> {
-    pub fn new(capacity: usize, dim: usize) -> Result<Self> {
-        assert!(capacity < u16::MAX.into(), "a chain has 16 bits for a gradient's place");
-        Ok(Self { rows: Vec::with_capacity(capacity), values: Matrix::zeros(capacity, dim)?, loss: None })
-    }
-
-    pub fn add_loss(&mut self, measure: impl FnOnce() -> (f64, f64)) {
-        if let Some((sum, count)) = &mut self.loss {
-            let (more, of) = measure();
-            *sum += more;
-            *count += of;
-        }
-    }
-}
 
 /// A fixed share of the training data, taken one batch a round.
 pub trait Task<T = f32>: Send + Sync {
@@ -57,18 +34,13 @@ pub trait Task<T = f32>: Send + Sync {
     fn progress(&self) -> f64;
 }
 
-/// The memory of training a table, the table included, with `capacity` gradients in a round.
-pub fn bytes<T: Coordinate>(rows: usize, dim: usize, capacity: usize) -> u64 {
+/// About the memory of training a table, the table included, with `capacity` gradients in a round.
+pub fn forecast_bytes<T: Coordinate>(rows: usize, dim: usize, capacity: usize) -> usize {
     // A thread's scratch is about as large as a task's gradients.
-    Matrix::<T>::size(rows, dim) + Adagrad::bytes(rows) + 2 * Matrix::<T>::size(capacity, dim)
+    Matrix::<T>::bytes(rows + 2 * capacity, dim) + Adagrad::bytes(rows)
 }
 
-/// Part `part` of `0..count` cut into `parts` nearly equal ranges.
-pub fn share(count: u64, part: usize, parts: usize) -> std::ops::Range<u64> {
-    let bound = |part: usize| (u128::from(count) * part as u128 / parts as u128) as u64;
-    bound(part)..bound(part + 1)
-}
-
+/// On cache lines of its own, since each belongs to another thread.
 #[repr(align(128))]
 struct Slot<K, T> {
     task: K,

@@ -21,7 +21,7 @@ impl AliasTables {
                 if share < 1.0 { &mut light } else { &mut heavy }.push((arc, share));
             }
             while let (Some((arc, share)), Some((donor, surplus))) = (light.pop(), heavy.pop()) {
-                entries[arc][0] = (share * 4_294_967_296.0) as u32;
+                entries[arc][0] = (share * (1u64 << 32) as f64) as u32;
                 entries[arc][2] = graph.targets()[donor];
                 let left = surplus - (1.0 - share);
                 if left < 1.0 { &mut light } else { &mut heavy }.push((donor, left));

@@ -7,11 +7,11 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::first_order::{FirstOrder, Lanes};
 use super::neighbour_set::NeighbourSets;
-use super::{Lanes, Walker};
 use crate::graph::{Graph, NO_NODE, for_each_common};
 use crate::memory::Array;
-use crate::random::{Random, RunningTotal};
+use crate::runtime::random::{Random, RunningTotal, position_at};
 use crate::{Result, Watch};
 
 /// Proposals that every step may make before its direct draw is considered.
@@ -45,14 +45,14 @@ impl Bias {
         })
     }
 
-    pub fn step<const LANES: usize>(&self, walker: &Walker, lanes: &mut Lanes<LANES>) {
-        let graph = &walker.graph;
+    pub fn step<const LANES: usize>(&self, first_order: &FirstOrder, lanes: &mut Lanes<LANES>) {
+        let graph = &first_order.graph;
         let (previous, current) = (lanes.previous, lanes.node);
         lanes.previous = current;
         let mut pending = [0; LANES];
         let mut count = 0;
         let mut excess = [0.0; LANES];
-        walker.propose(0..LANES, &current, lanes);
+        first_order.propose(0..LANES, &current, lanes);
         // A walk's first step has no bias, and a dead end has no step.
         for lane in (0..LANES).filter(|&lane| previous[lane] != NO_NODE && lanes.node[lane] != NO_NODE) {
             if self.back > 1.0 {
@@ -92,7 +92,7 @@ impl Bias {
                 pending[count] = lane;
                 count += usize::from(rejected);
             }
-            walker.propose(pending[..count].iter().copied(), &current, lanes);
+            first_order.propose(pending[..count].iter().copied(), &current, lanes);
         }
     }
 
@@ -148,7 +148,7 @@ impl Bias {
             None => random.below(run.len()),
             Some(cumulative) => {
                 let dart = self.chance(&arcs, 0..run.start) + random.unit() * self.chance(&arcs, run.clone());
-                cumulative[arcs.start..][run.start..run.end - 1].partition_point(|&total| total <= dart)
+                position_at(&cumulative[arcs.start..][run.clone()], dart)
             }
         };
         neighbours[run.start + offset]

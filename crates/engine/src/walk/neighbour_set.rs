@@ -19,6 +19,7 @@ fn buckets_of(graph: &Graph, node: u32) -> Range<usize> {
 
 #[inline(always)]
 fn home(buckets: &Range<usize>, neighbour: u32) -> usize {
+    // 2³² over the golden ratio, which spreads neighbouring ids evenly.
     let hash = u64::from(neighbour.wrapping_mul(0x9E37_79B1));
     buckets.start + ((hash * buckets.len() as u64) >> 32) as usize
 }

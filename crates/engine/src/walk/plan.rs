@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use super::{Lanes, Walker, turning};
 use crate::graph::NO_NODE;
-use crate::random::{Purpose, Random};
+use crate::memory::Buffer;
+use crate::runtime::random::{Purpose, Random};
 
 /// The walks that are made together: enough to keep the memory of a large graph busy.
 pub const BATCH: usize = 48;
@@ -23,7 +24,7 @@ pub struct WalkOptions {
 
 /// Walk `w` starts at `starts[w % starts.len()]`.
 pub struct WalkPlan {
-    pub starts: Vec<u32>,
+    pub starts: Buffer<u32>,
     pub options: WalkOptions,
 }
 

@@ -1,10 +1,12 @@
 use std::collections::HashMap;
 
 use super::*;
+use crate::Watch;
+use crate::graph::{Edges, NO_NODE};
 use crate::testing::{adjacency, random_edges};
 
 fn plan(starts: Vec<u32>, walks: u64, length: usize, [p, q]: [f64; 2]) -> WalkPlan {
-    WalkPlan { starts, options: WalkOptions { walks, length, p, q, seed: 3 } }
+    WalkPlan { starts: starts.into(), options: WalkOptions { walks, length, p, q, seed: 3 } }
 }
 
 /// Pearson's statistic over every (previous, current) state, in standard deviations above its mean.
@@ -79,7 +81,7 @@ fn extreme_biases_end_on_a_hub() {
     let star = Edges::canonical(
         leaves as usize + 1,
         false,
-        (1..=leaves).map(|leaf| [0, leaf]).collect(),
+        Vec::from_iter((1..=leaves).map(|leaf| [0, leaf])).into(),
         None,
         &Watch::default(),
     )
@@ -101,8 +103,9 @@ fn a_walk_does_not_depend_on_the_others() {
 #[test]
 fn an_endless_walk_turns_at_dead_ends_and_nowhere_else() {
     let watch = &Watch::default();
-    let chain = Edges::canonical(4, true, vec![[0, 1], [1, 2], [2, 3]], None, watch).unwrap();
+    let chain = Edges::canonical(4, true, vec![[0, 1], [1, 2], [2, 3]].into(), None, watch).unwrap();
     let walker = Walker::endless(&chain, 1.0, 1.0, watch).unwrap();
-    let plan = WalkPlan { starts: vec![2], options: WalkOptions { walks: 2, length: 8, p: 1.0, q: 1.0, seed: 0 } };
+    let plan =
+        WalkPlan { starts: vec![2].into(), options: WalkOptions { walks: 2, length: 8, p: 1.0, q: 1.0, seed: 0 } };
     assert_eq!(plan.sample(&walker, 0..2), [[2, 3, 2, 1, 0, 1, 2, 3], [2, 1, 0, 1, 2, 3, 2, 1]].concat());
 }

@@ -5,6 +5,7 @@
 //! way on reverses its direction. That is a plain walk on a graph of *states*: a node and a direction.
 
 use crate::graph::{Edges, MAX_EDGES};
+use crate::memory::Buffer;
 use crate::{Error, Result, Watch};
 
 /// An edge gives two arcs between states, and up to two turns.
@@ -36,20 +37,20 @@ pub fn states(edges: &Edges, watch: &Watch) -> Result<Edges> {
         return Err(Error::Input(format!("a directed graph may have at most {LIMIT} edges for training")));
     }
     // A self-loop is no way on.
-    let mut has_way_on = vec![false; 2 * edges.nodes];
+    let mut has_way_on = Buffer::filled(2 * edges.nodes, false)?;
     for &[src, dst] in edges.ends.iter().filter(|[src, dst]| src != dst) {
         has_way_on[along(src) as usize] = true;
         has_way_on[against(dst) as usize] = true;
     }
 
-    let mut ends = Vec::with_capacity(2 * edges.ends.len());
-    let mut weights = edges.weights.as_ref().map(|_| Vec::new());
+    let mut ends = Buffer::with_capacity(2 * edges.ends.len())?;
+    let mut weights = edges.weights.as_ref().map(|_| Buffer::default());
     for (edge, &[src, dst]) in edges.ends.iter().enumerate() {
-        ends.extend([[along(src), along(dst)], [against(dst), against(src)]]);
+        ends.extend([[along(src), along(dst)], [against(dst), against(src)]])?;
         let turns = [[along(dst), against(src)], [against(src), along(dst)]];
-        ends.extend(turns.into_iter().filter(|&[from, _]| src != dst && !has_way_on[from as usize]));
+        ends.extend(turns.into_iter().filter(|&[from, _]| src != dst && !has_way_on[from as usize]))?;
         if let (Some(weights), Some(given)) = (&mut weights, &edges.weights) {
-            weights.resize(ends.len(), given[edge]);
+            weights.extend(std::iter::repeat_n(given[edge], ends.len() - weights.len()))?;
         }
         watch.check()?;
     }

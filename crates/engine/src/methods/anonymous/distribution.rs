@@ -10,6 +10,7 @@ use super::sample::LANES;
 use super::tally::Tally;
 use super::{Patterns, sample};
 use crate::graph::{Edges, Graph};
+use crate::memory::{Buffer, check_room};
 use crate::walk::Walker;
 use crate::{Error, Result, Watch};
 
@@ -32,7 +33,7 @@ pub fn samples_for(patterns: usize, epsilon: f64, delta: f64) -> f64 {
 pub struct Distribution {
     pub exact: bool,
     /// The patterns that occur, ascending.
-    pub probabilities: Vec<(u32, f64)>,
+    pub probabilities: Buffer<(u32, f64)>,
 }
 
 pub struct Estimator {
@@ -48,7 +49,7 @@ type Tallies = Mutex<Vec<Tally>>;
 
 impl Estimator {
     /// For each graph, whether it is exact and how many walks it takes.
-    pub fn plan(&self, graphs: &[Edges], watch: &Watch) -> Result<Vec<(bool, f64)>> {
+    fn plan(&self, graphs: &[Edges], watch: &Watch) -> Result<Vec<(bool, f64)>> {
         let plan_one = |edges: &Edges| {
             let walks = if self.exact == Some(false) {
                 f64::INFINITY
@@ -68,14 +69,13 @@ impl Estimator {
         }
     }
 
-    /// The memory of the distributions, and of the tallies of `threads` threads.
-    pub fn bytes(&self, plan: &[(bool, f64)], threads: usize) -> u64 {
-        let patterns = self.patterns.count() as u64;
-        plan.iter().map(|graph| 16 * patterns.min(graph.1 as u64)).sum::<u64>() + 60 * patterns * threads as u64
-    }
-
     /// A graph's result depends on that graph and the options alone.
-    pub fn distributions(&self, graphs: &[Edges], plan: &[(bool, f64)], watch: &Watch) -> Result<Vec<Distribution>> {
+    pub fn distributions(&self, graphs: &[Edges], watch: &Watch) -> Result<Buffer<Distribution>> {
+        let plan = self.plan(graphs, watch)?;
+        // The results grow as the work goes on, up to a pattern for each walk.
+        let most_patterns: usize = plan.iter().map(|&(_, walks)| self.patterns.count().min(walks as usize)).sum();
+        check_room(most_patterns.saturating_mul(size_of::<(u32, f64)>()))?;
+
         let (tallies, done) = (Tallies::default(), AtomicUsize::new(0));
         let total: f64 = plan.iter().map(|graph| graph.1).sum();
         let one = |(edges, &(exact, walks)): (&Edges, &(bool, f64))| {
@@ -100,7 +100,7 @@ impl Estimator {
             };
             Ok(Distribution { exact, probabilities })
         };
-        graphs.par_iter().zip(plan).map(one).collect()
+        graphs.par_iter().zip(&plan).map(one).collect::<Result<Vec<_>>>().map(Buffer::from)
     }
 
     fn add_samples(&self, walker: &Walker, block: u64, tally: &mut Tally) {
@@ -127,7 +127,7 @@ impl Estimator {
         watch: &Watch,
         advance: impl Fn(f64) + Sync,
         add: impl Fn(u64, &mut Tally) + Sync,
-    ) -> Result<Vec<(u32, f64)>> {
+    ) -> Result<Buffer<(u32, f64)>> {
         let spare = || tallies.lock().expect("nothing panics with the lock");
         let piece = |piece: u64| {
             let reused = spare().pop();
@@ -137,20 +137,19 @@ impl Estimator {
                 watch.check()?;
                 advance(1.0 / items as f64);
             }
-            let masses: Vec<_> = tally.drain().collect();
+            let masses = Buffer::collect(tally.drain())?;
             spare().push(tally);
             Ok(masses)
         };
-        let merge = |mut masses: Vec<(u32, u128)>, more: Vec<_>| {
-            masses.extend(more);
-            masses.sort_by_key(|mass| mass.0);
-            Ok(masses
-                .chunk_by(|a, b| a.0 == b.0)
-                .map(|same| (same[0].0, same.iter().map(|mass| mass.1).sum()))
-                .collect())
+        let merge = |mut masses: Buffer<(u32, u128)>, more: Buffer<_>| {
+            masses.extend(more.iter().copied())?;
+            masses.sort_unstable_by_key(|mass| mass.0);
+            Buffer::collect(
+                masses.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|mass| mass.1).sum())),
+            )
         };
         let masses = (0..pieces).into_par_iter().map(piece).try_reduce_with(merge).expect("there is a piece")?;
         let total = masses.iter().map(|mass| mass.1).sum::<u128>() as f64;
-        Ok(masses.iter().map(|&(pattern, mass)| (pattern, mass as f64 / total)).collect())
+        Buffer::collect(masses.iter().map(|&(pattern, mass)| (pattern, mass as f64 / total)))
     }
 }

@@ -8,19 +8,26 @@ use rayon::prelude::*;
 
 use super::sample::{LANES, Lanes};
 use super::{Estimator, Patterns, sample};
-use crate::adagrad::Optimiser;
 use crate::graph::Edges;
-use crate::knowledge::{Loss, MASKED};
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
-use crate::rounds::{self, Gradients, Task, share};
+use crate::memory::Claim;
+use crate::runtime::random::{Purpose, Random};
+use crate::runtime::share::share;
 use crate::simd::{Pairing, Weights, add_combinations, add_scaled, dot, pair_sums, set_combinations, vectorized};
+use crate::training::adagrad::Optimiser;
+use crate::training::gradients::Gradients;
+use crate::training::loss::{Loss, MASKED};
+use crate::training::rounds::{self, Task};
 use crate::walk::Walker;
 use crate::{Result, Trained, Watch};
 
 pub const DEFAULT_SAMPLES: u64 = 16_384;
 pub const DEFAULT_WINDOW: usize = 8;
 pub const DEFAULT_LEARNING_RATE: f64 = 0.05;
+/// The rate is a coordinate's step at this dim. At any other, a step has the same length.
+const USUAL_DIM: f32 = 128.0;
+/// No vector starts longer than this.
+const FIRST_LENGTH: f32 = 0.1;
 /// A batch has this many sequences, from different graphs where there are enough.
 pub(super) const SEQUENCES: usize = 8;
 /// Each sequence predicts this many walks.
@@ -41,8 +48,10 @@ pub struct Learning {
     pub seed: u64,
 }
 
+/// More tasks would make a round's gradients stale.
 fn task_count(graphs: usize) -> usize {
-    (graphs / 256).next_power_of_two().clamp(2, 32)
+    const GRAPHS_PER_TASK: usize = 256;
+    (graphs / GRAPHS_PER_TASK).next_power_of_two().clamp(2, 32)
 }
 
 impl Learning {
@@ -51,64 +60,69 @@ impl Learning {
         self.window + TARGETS - 1 + TARGETS + 1
     }
 
-    pub fn bytes(&self, graphs: &[Edges]) -> u64 {
-        let capacity = task_count(graphs.len()) * SEQUENCES * self.sequence_rows();
-        let each = |edges| {
-            Walker::bytes(edges, 1.0) + 16 * self.samples.min(self.patterns.count() as u64) + Matrix::bytes(1, self.dim)
-        };
-        graphs.iter().map(each).sum::<u64>()
-            + rounds::bytes::<f32>(2 * self.patterns.count() + graphs.len(), self.dim, capacity)
-    }
-
     pub fn train(&self, graphs: &[Edges], watch: &Watch) -> Result<Trained> {
+        let mut vectors = Matrix::zeros(graphs.len(), self.dim)?;
         let first_graph = 2 * self.patterns.count();
-        let walkers: Vec<Walker> =
-            graphs.par_iter().map(|edges| Walker::new(edges, 1.0, 1.0, watch)).collect::<Result<_>>()?;
-        let mut table =
-            Matrix::random(first_graph + graphs.len(), self.dim, 0.1 / (self.dim as f32).sqrt(), self.seed, watch)?;
+        let mut table = Matrix::random(
+            first_graph + graphs.len(),
+            self.dim,
+            FIRST_LENGTH / (self.dim as f32).sqrt(),
+            self.seed,
+            watch,
+        )?;
         // What a graph's vector starts with would stay in it as noise.
         (first_graph..table.rows()).for_each(|row| table.row_mut(row).fill(0.0));
+        let loss = self.descend(graphs, &mut table, watch)?;
+        if self.graph_vectors {
+            vectors.fill(watch, |graph, vector| vector.copy_from_slice(table.vector(first_graph + graph)))?;
+        } else {
+            self.pool_walks(graphs, &table, &mut vectors, watch)?;
+        }
+        Ok(Trained { vectors, loss })
+    }
 
+    /// Trains the table, and returns the last loss.
+    fn descend(&self, graphs: &[Edges], table: &mut Matrix, watch: &Watch) -> Result<f64> {
         let count = task_count(graphs.len());
-
+        let _lists = Claim::new(graphs.len() * (size_of::<Walker>() + count * size_of::<u32>()))?;
+        let walkers: Vec<Walker> =
+            graphs.par_iter().map(|edges| Walker::new(edges, 1.0, 1.0, watch)).collect::<Result<_>>()?;
         let sequences = self.samples.div_ceil(TARGETS as u64) * graphs.len() as u64;
         let task = |task: usize| {
             let batches = share(sequences.div_ceil(SEQUENCES as u64), task, count);
-            let random = Random::new(self.seed, Purpose::Negatives, task as u64);
             SequenceTask {
                 learning: self,
                 walkers: &walkers,
                 order: (0..graphs.len() as u32).collect(),
                 lanes: sample::lanes(self.seed, task as u64),
-                random,
+                random: Random::new(self.seed, Purpose::Negatives, task as u64),
                 taken: 0,
                 batches: batches.end - batches.start,
             }
         };
         let tasks = (0..count).map(task).filter(|task| task.batches > 0).collect();
-        let per_coordinate = 128.0 / self.dim as f32;
+        let per_coordinate = USUAL_DIM / self.dim as f32;
         let optimiser = Optimiser {
             rate: self.learning_rate * per_coordinate.sqrt(),
             damping: per_coordinate,
             trainable: None,
             unit_rows: 0,
         };
-        let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
+        let loss = rounds::train(table, tasks, optimiser, watch)?;
         table.check_finite(watch)?;
+        Ok(loss)
+    }
 
-        let vectors = if self.graph_vectors {
-            table.select(&(first_graph as u32..table.rows() as u32).collect::<Vec<_>>(), watch)?
-        } else {
-            let estimator =
-                Estimator { patterns: self.patterns.clone(), exact: None, samples: self.samples, seed: self.seed };
-            let distributions = estimator.distributions(graphs, &estimator.plan(graphs, watch)?, watch)?;
-            Matrix::build(graphs.len(), self.dim, watch, |graph, vector| {
-                distributions[graph].probabilities.iter().for_each(|&(pattern, probability)| {
-                    add_scaled(vector, probability as f32, table.row(pattern as usize))
-                });
-            })?
-        };
-        Ok(Trained { vectors, loss })
+    /// Makes each graph's vector the mean of its walks' input vectors.
+    fn pool_walks(&self, graphs: &[Edges], table: &Matrix, vectors: &mut Matrix, watch: &Watch) -> Result<()> {
+        let estimator =
+            Estimator { patterns: self.patterns.clone(), exact: None, samples: self.samples, seed: self.seed };
+        let distributions = estimator.distributions(graphs, watch)?;
+        vectors.fill(watch, |graph, vector| {
+            for &(pattern, probability) in &distributions[graph].probabilities {
+                add_scaled(vector, probability as f32, table.row(pattern as usize));
+            }
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{MAX_LENGTH, Patterns};
 use crate::graph::NO_NODE;
-use crate::random::{Purpose, Random};
+use crate::runtime::random::{Purpose, Random};
 use crate::simd::vectorized;
 use crate::walk::{self, Walker};
 

@@ -6,9 +6,9 @@ use super::learn::{NEGATIVE_STEP, Prediction, SEQUENCES, TARGETS};
 use super::*;
 use crate::Watch;
 use crate::graph::Edges;
-use crate::random::{Purpose, Random};
-use crate::rounds::Gradients;
+use crate::runtime::random::{Purpose, Random};
 use crate::testing::{Rows, adjacency, assert_gradients, cases, plain_dot, random_edges, random_matrix};
+use crate::training::gradients::Gradients;
 
 fn estimate(edges: &Edges, length: usize, exact: bool, samples: u64) -> BTreeMap<String, f64> {
     let (estimator, watch, graphs) = (
@@ -16,7 +16,7 @@ fn estimate(edges: &Edges, length: usize, exact: bool, samples: u64) -> BTreeMap
         &Watch::default(),
         std::slice::from_ref(edges),
     );
-    let found = estimator.distributions(graphs, &estimator.plan(graphs, watch).unwrap(), watch).unwrap();
+    let found = estimator.distributions(graphs, watch).unwrap();
     found[0]
         .probabilities
         .iter()
@@ -66,8 +66,8 @@ proptest! {
         prop_assert!((exact.values().sum::<f64>() - 1.0).abs() < 1e-12);
 
         let names = Random::new(seed, Purpose::Order, 0).permutation(nodes);
-        let ends = edges.ends.iter().map(|edge| edge.map(|node| names[node as usize])).collect();
-        let renamed = Edges::canonical(nodes, directed, ends, edges.weights.clone(), &Watch::default()).unwrap();
+        let ends = Vec::from_iter(edges.ends.iter().map(|edge| edge.map(|node| names[node as usize]))).into();
+        let renamed = Edges::canonical(nodes, directed, ends, edges.copy().unwrap().weights, &Watch::default()).unwrap();
         prop_assert_eq!(&estimate(&renamed, length, true, 1), &exact);
 
         let sampled =

@@ -4,20 +4,22 @@
 //! is a uniform sample, and the known answers in it are one stretch of a sorted list. They are
 //! masked, not redrawn, so a question with no false answer ends like any other.
 
-use super::loss::MASKED;
-use super::method::{add_penalty_gradient, through_rotations, to_rotations};
-use super::{Facts, Loss, Method, Side, Triple};
+use super::facts::Facts;
+use super::scoring::Scoring;
+use super::triple::{Side, Triple};
 use crate::Result;
 use crate::matrix::Matrix;
-use crate::rounds::Gradients;
+use crate::memory::Buffer;
 use crate::simd::{
     Pairing, Weights, add_combinations, add_pair_gradient, for_pairing, pair_sum, pair_sums, vectorized,
 };
+use crate::training::gradients::Gradients;
+use crate::training::loss::{Loss, MASKED};
 
 /// What is being minimised. The table holds the entities, then the relations.
 #[derive(Clone, Copy)]
 pub struct Objective<'a> {
-    pub method: Method,
+    pub scoring: &'a dyn Scoring,
     pub loss: Loss,
     pub regularization: f32,
     /// A negative whose slope is below this share of the true answer's, over the number of
@@ -30,31 +32,80 @@ pub struct Objective<'a> {
 }
 
 /// A triple whose two questions have many `answers` counts for less, as frequent words do in word2vec.
+/// One with the fewest, which is two, counts for 1.
 pub fn triple_weight(answers: usize) -> f32 {
-    (8.0 / (answers + 6) as f32).sqrt().sqrt()
+    const SMOOTHING: usize = 6;
+    ((2 + SMOOTHING) as f32 / (answers + SMOOTHING) as f32).sqrt().sqrt()
+}
+
+/// One side of one of a batch's triples.
+#[derive(Clone, Copy)]
+struct Question {
+    triple: usize,
+    side: Side,
+}
+
+impl Question {
+    #[inline(always)]
+    fn numbered(number: usize) -> Self {
+        Self { triple: number / 2, side: Side::BOTH[number % 2] }
+    }
+
+    /// Its row among the queries.
+    #[inline(always)]
+    fn number(self) -> usize {
+        2 * self.triple + self.side as usize
+    }
+
+    /// Where its anchor, relation and answer are among the batch's rows.
+    #[inline(always)]
+    fn rows(self) -> [usize; 3] {
+        self.side.orient(rows_of(self.triple))
+    }
+}
+
+/// Where a triple's head, relation and tail are among the batch's rows.
+#[inline(always)]
+fn rows_of(triple: usize) -> [usize; 3] {
+    [3 * triple, 3 * triple + 1, 3 * triple + 2]
+}
+
+/// What a question's loss makes of it.
+#[derive(Clone, Copy, Default)]
+struct Weighed {
+    weight: f32,
+    /// The slope in its true answer's sum.
+    true_slope: f32,
+    /// The least slope of a negative that counts.
+    least_slope: f32,
 }
 
 pub struct Batch {
     /// Each triple's three rows, then the negatives.
     rows: Matrix,
-    /// Each triple's two queries.
     queries: Matrix,
     query_gradients: Matrix,
-    scores: Vec<f32>,
-    slopes: Vec<f32>,
-    /// Each query's weight, the slope in its true answer's sum, and the least slope that counts.
-    questions: Vec<[f32; 3]>,
+    /// For each question, a number for each negative.
+    scores: Buffer<f32>,
+    slopes: Buffer<f32>,
+    weighed: Vec<Weighed>,
+    /// The triples in the current batch, and the entity at which its negatives start.
+    triples: usize,
+    first_negative: u32,
 }
 
 impl Batch {
     pub fn new(triples: usize, negatives: usize, dim: usize) -> Result<Self> {
+        let questions = 2 * triples;
         Ok(Self {
             rows: Matrix::zeros(3 * triples + negatives, dim)?,
-            queries: Matrix::zeros(2 * triples, dim)?,
-            query_gradients: Matrix::zeros(2 * triples, dim)?,
-            scores: vec![0.0; 2 * triples * negatives],
-            slopes: vec![0.0; 2 * triples * negatives],
-            questions: vec![[0.0; 3]; 2 * triples],
+            queries: Matrix::zeros(questions, dim)?,
+            query_gradients: Matrix::zeros(questions, dim)?,
+            scores: Buffer::filled(questions * negatives, 0.0)?,
+            slopes: Buffer::filled(questions * negatives, 0.0)?,
+            weighed: vec![Weighed::default(); questions],
+            triples: 0,
+            first_negative: 0,
         })
     }
 
@@ -67,40 +118,55 @@ impl Batch {
         first_negative: u32,
         out: &mut Gradients,
     ) {
-        let Objective { method, entities, negatives, .. } = *objective;
-        out.rows.extend(triples.iter().flat_map(|&[head, relation, tail]| [head, entities as u32 + relation, tail]));
-        out.rows.extend((first_negative..entities as u32).chain(0..first_negative).take(negatives));
-        self.rows.gather(table, &out.rows);
-        vectorized!(|_| for at in 0..triples.len() {
-            if method == Method::RotatE {
-                to_rotations(self.rows.row_mut(3 * at + 1));
-            }
-            for side in Side::BOTH {
-                let [anchor, relation, _] = places(side, at);
-                method.query(
-                    side,
-                    self.rows.row(anchor),
-                    self.rows.row(relation),
-                    self.queries.row_mut(2 * at + side as usize),
-                );
-            }
-        });
-        pair_sums(
-            method.pairing(),
-            self.queries.span(0..2 * triples.len()),
-            self.rows.span(3 * triples.len()..out.rows.len()),
-            &mut self.scores,
-        );
-        self.weigh(objective, triples, first_negative, out);
-        self.through_pairs(objective, triples.len(), &mut out.values);
-        self.through_queries(objective, table, triples.len(), out);
+        self.triples = triples.len();
+        self.first_negative = first_negative;
+        self.gather(objective, table, triples, &mut out.rows);
+        self.score_negatives(objective);
+        self.weigh(objective, triples, out);
+
+        out.values.values_mut().fill(0.0);
+        self.query_gradients.values_mut().fill(0.0);
+        // Products have a matrix product for a gradient, which is faster than skipping any of it.
+        let is_dense = objective.scoring.pairing() == Pairing::Product;
+        if is_dense {
+            self.through_all_products(objective.negatives, &mut out.values);
+        }
+        self.through_single_pairs(objective, is_dense, &mut out.values);
+        self.through_queries(objective, table, out);
+    }
+
+    fn questions(&self) -> usize {
+        2 * self.triples
+    }
+
+    /// Where the negatives start among the batch's rows.
+    fn negatives_start(&self) -> usize {
+        3 * self.triples
+    }
+
+    /// Lists the table's rows that the batch uses, and copies them.
+    fn gather(&mut self, objective: &Objective, table: &Matrix, triples: &[Triple], used: &mut Vec<u32>) {
+        let entities = objective.entities as u32;
+        used.extend(triples.iter().flat_map(|&[head, relation, tail]| [head, entities + relation, tail]));
+        used.extend((self.first_negative..entities).chain(0..self.first_negative).take(objective.negatives));
+        self.rows.gather(table, used);
+        for [_, relation, _] in (0..self.triples).map(rows_of) {
+            objective.scoring.constrain_relation(self.rows.row_mut(relation));
+        }
+    }
+
+    fn score_negatives(&mut self, objective: &Objective) {
+        for question in (0..self.questions()).map(Question::numbered) {
+            let [anchor, relation, _] = question.rows().map(|row| self.rows.row(row));
+            objective.scoring.query(question.side, anchor, relation, self.queries.row_mut(question.number()));
+        }
+        let negatives = self.rows.every(self.negatives_start(), 1, objective.negatives);
+        pair_sums(objective.scoring.pairing(), self.queries.span(0..self.questions()), negatives, &mut self.scores);
     }
 
     /// From the sums to the slope of the loss in each.
-    fn weigh(&mut self, objective: &Objective, triples: &[Triple], first_negative: u32, out: &mut Gradients) {
-        let Objective { method, loss, entities, negatives, facts, negligible, .. } = *objective;
-        let pairing = method.pairing();
-        let end = first_negative as usize + negatives;
+    fn weigh(&mut self, objective: &Objective, triples: &[Triple], out: &mut Gradients) {
+        let Objective { loss, entities, negatives, facts, .. } = *objective;
         // In a softmax, the negatives stand for all the entities.
         let handicap = if loss == Loss::Softmax { libm::logf(entities as f32 / negatives as f32) } else { 0.0 };
         // The searches below would otherwise miss the cache one load after another.
@@ -112,76 +178,88 @@ impl Batch {
             });
             let weight = triple_weight(known[0].len() + known[1].len());
             for (side, known) in Side::BOTH.into_iter().zip(known) {
-                let query = 2 * at + side as usize;
-                let (scores, slopes) = (
-                    &mut self.scores[query * negatives..][..negatives],
-                    &mut self.slopes[query * negatives..][..negatives],
+                let value = self.weigh_one(
+                    objective,
+                    Question { triple: at, side },
+                    known,
+                    weight,
+                    handicap,
+                    out.loss.is_some(),
                 );
-                let positive =
-                    pairing.score(pair_sum(pairing, self.queries.row(query), self.rows.row(places(side, at)[2])));
-                let unwrapped =
-                    known[known.partition_point(|pair| pair[1] < first_negative)..].iter().map(|pair| pair[1] as usize);
-                let in_window = unwrapped
-                    .chain(known.iter().map(|pair| pair[1] as usize + entities))
-                    .take_while(|&answer| answer < end);
-                let (slope, value) = vectorized!(|_| {
-                    scores.iter_mut().for_each(|score| *score = pairing.score(*score));
-                    in_window.for_each(|answer| scores[answer - first_negative as usize] = MASKED);
-                    let result = loss.slopes(positive - handicap, scores, slopes, out.loss.is_some());
-                    slopes
-                        .iter_mut()
-                        .zip(&*scores)
-                        .for_each(|(slope, &score)| *slope *= weight * pairing.score_slope(score));
-                    result
-                });
-                let scale = weight * pairing.score_slope(positive);
-                self.questions[query] = [weight, slope * scale, (negligible / negatives as f32 * scale).abs()];
                 out.add_loss(|| (f64::from(weight * value), f64::from(weight)));
             }
         }
     }
 
-    /// From the slopes to the gradients of the queries, the true answers and the negatives.
-    fn through_pairs(&mut self, objective: &Objective, triples: usize, out: &mut Matrix) {
-        let (pairing, negatives) = (objective.method.pairing(), objective.negatives);
-        let Self { rows, queries, query_gradients, slopes, questions, .. } = self;
-        out.values_mut().fill(0.0);
-        query_gradients.values_mut().fill(0.0);
-        // Products have a matrix product for a gradient, which is faster than skipping any of it.
-        let is_dense = pairing == Pairing::Product;
-        if is_dense {
-            let width = rows.width();
-            for first in (0..negatives).step_by(64) {
-                let band = rows.span(3 * triples + first..3 * triples + negatives.min(first + 64));
-                add_combinations(
-                    Weights::by_output(&slopes[first..], 2 * triples, negatives),
-                    band,
-                    query_gradients.values_mut(),
-                    width,
-                );
-                let outputs = &mut out.values_mut()[(3 * triples + first) * width..];
-                add_combinations(
-                    Weights::by_source(&slopes[first..], band.rows(), negatives),
-                    queries.span(0..2 * triples),
-                    outputs,
-                    width,
-                );
-            }
+    /// Returns the question's loss, if it is `measured`.
+    #[inline(always)]
+    fn weigh_one(
+        &mut self,
+        objective: &Objective,
+        question: Question,
+        known: &[[u32; 2]],
+        weight: f32,
+        handicap: f32,
+        measured: bool,
+    ) -> f32 {
+        let Objective { loss, negatives, negligible, .. } = *objective;
+        let pairing = objective.scoring.pairing();
+        let number = question.number();
+        let positive = pairing.score(pair_sum(pairing, self.queries.row(number), self.rows.row(question.rows()[2])));
+        let masked = among_negatives(objective, self.first_negative, known);
+        let scores = &mut self.scores[number * negatives..][..negatives];
+        let slopes = &mut self.slopes[number * negatives..][..negatives];
+        let (slope, value) = vectorized!(|_| {
+            scores.iter_mut().for_each(|score| *score = pairing.score(*score));
+            masked.for_each(|negative| scores[negative] = MASKED);
+            let result = loss.slopes(positive - handicap, scores, slopes, measured);
+            slopes.iter_mut().zip(&*scores).for_each(|(slope, &score)| *slope *= weight * pairing.score_slope(score));
+            result
+        });
+        let scale = weight * pairing.score_slope(positive);
+        self.weighed[number] =
+            Weighed { weight, true_slope: slope * scale, least_slope: (negligible / negatives as f32 * scale).abs() };
+        value
+    }
+
+    /// From every negative's slope to the gradients of the queries and the negatives, as two matrix products.
+    fn through_all_products(&mut self, negatives: usize, out: &mut Matrix) {
+        /// Negatives that stay in the cache between the two.
+        const BAND: usize = 64;
+        let width = self.rows.width();
+        let questions = self.questions();
+        for first in (0..negatives).step_by(BAND) {
+            let row = self.negatives_start() + first;
+            let band = self.rows.every(row, 1, BAND.min(negatives - first));
+            let by_question = Weights::by_output(&self.slopes[first..], questions, negatives);
+            add_combinations(by_question, band, self.query_gradients.values_mut(), width);
+            let by_negative = Weights::by_source(&self.slopes[first..], band.rows(), negatives);
+            add_combinations(by_negative, self.queries.span(0..questions), &mut out.values_mut()[row * width..], width);
         }
-        for_pairing!(|simd, pairing| for query in 0..2 * triples {
-            let ([_, true_slope, least], slopes) =
-                (questions[query], &slopes[query * negatives..][..if is_dense { 0 } else { negatives }]);
-            let (query, gradient, answer) =
-                (queries.row(query), query_gradients.row_mut(query), places(Side::BOTH[query % 2], query / 2)[2]);
+    }
+
+    /// Likewise for each true answer, and unless they are `done`, for the negatives that count.
+    fn through_single_pairs(&mut self, objective: &Objective, done: bool, out: &mut Matrix) {
+        /// The negatives that count are found this many at a time, as the bits of a word, without branches.
+        const WORD: usize = u32::BITS as usize;
+        let pairing = objective.scoring.pairing();
+        let negatives = if done { 0 } else { objective.negatives };
+        let negatives_start = self.negatives_start();
+        let questions = self.questions();
+        let Self { rows, queries, query_gradients, slopes, weighed, .. } = self;
+        for_pairing!(|simd, pairing| for number in 0..questions {
+            let Weighed { true_slope, least_slope, .. } = weighed[number];
+            let query = queries.row(number);
+            let gradient = query_gradients.row_mut(number);
+            let answer = Question::numbered(number).rows()[2];
             add_pair_gradient(simd, pairing, true_slope, [query, rows.row(answer)], [gradient, out.row_mut(answer)]);
-            for (first, slopes) in (3 * triples..).step_by(32).zip(slopes.chunks(32)) {
-                let mut active = slopes
-                    .iter()
-                    .zip(0..32)
-                    .fold(0u32, |active, (slope, bit)| active | u32::from(slope.abs() > least) << bit);
-                while active != 0 {
-                    let at = active.trailing_zeros() as usize;
-                    active &= active - 1;
+            for (first, slopes) in
+                (negatives_start..).step_by(WORD).zip(slopes[number * negatives..][..negatives].chunks(WORD))
+            {
+                let mut counting = bits_above(slopes, least_slope);
+                while counting != 0 {
+                    let at = counting.trailing_zeros() as usize;
+                    counting &= counting - 1;
                     add_pair_gradient(
                         simd,
                         pairing,
@@ -194,40 +272,41 @@ impl Batch {
         });
     }
 
-    fn through_queries(&self, objective: &Objective, table: &Matrix, triples: usize, out: &mut Gradients) {
-        let Objective { method, regularization, .. } = *objective;
+    /// From the queries' gradients to those of the triples' own rows, with their constraint and penalty.
+    fn through_queries(&self, objective: &Objective, table: &Matrix, out: &mut Gradients) {
+        let Objective { scoring, regularization, .. } = *objective;
         let width = table.width();
-        vectorized!(|_| for at in 0..triples {
-            for side in Side::BOTH {
-                let [anchor, relation, _] = places(side, at);
-                let outputs = out
-                    .values
-                    .values_mut()
-                    .get_disjoint_mut([anchor, relation].map(|row| row * width..(row + 1) * width))
-                    .expect("the rows differ");
-                method.through_query(
-                    side,
-                    self.query_gradients.row(2 * at + side as usize),
-                    [self.rows.row(anchor), self.rows.row(relation)],
-                    outputs,
-                );
+        for triple in 0..self.triples {
+            for question in Side::BOTH.map(|side| Question { triple, side }) {
+                let [anchor, relation, _] = question.rows();
+                let spans = [anchor, relation].map(|row| row * width..(row + 1) * width);
+                let outputs = out.values.values_mut().get_disjoint_mut(spans).expect("the rows differ");
+                let inputs = [self.rows.row(anchor), self.rows.row(relation)];
+                scoring.through_query(question.side, self.query_gradients.row(question.number()), inputs, outputs);
             }
-            if method == Method::RotatE {
-                through_rotations(out.values.row_mut(3 * at + 1), table.row(out.rows[3 * at + 1] as usize));
+            let [_, relation, _] = rows_of(triple);
+            scoring.through_constraint(out.values.row_mut(relation), table.row(out.rows[relation] as usize));
+            let strength = regularization * self.weighed[2 * triple].weight;
+            for row in rows_of(triple).into_iter().filter(|_| regularization > 0.0) {
+                scoring.add_penalty_gradient(out.values.row_mut(row), strength, self.rows.row(row));
             }
-            for row in (3 * at..3 * at + 3).filter(|_| regularization > 0.0) {
-                add_penalty_gradient(
-                    out.values.row_mut(row),
-                    regularization * self.questions[2 * at][0],
-                    self.rows.row(row),
-                );
-            }
-        });
+        }
     }
 }
 
-/// Where the anchor, the relation and the answer of triple `at` are among a batch's rows.
+/// The places among the negatives of those of a question's `known` answers that are there.
 #[inline(always)]
-fn places(side: Side, at: usize) -> [usize; 3] {
-    side.orient([3 * at, 3 * at + 1, 3 * at + 2])
+fn among_negatives(objective: &Objective, first_negative: u32, known: &[[u32; 2]]) -> impl Iterator<Item = usize> {
+    let Objective { entities, negatives, .. } = *objective;
+    let from_first =
+        known[known.partition_point(|pair| pair[1] < first_negative)..].iter().map(|pair| pair[1] as usize);
+    let wrapped_round = known.iter().map(move |pair| pair[1] as usize + entities);
+    let places = from_first.chain(wrapped_round).map(move |answer| answer - first_negative as usize);
+    places.take_while(move |&place| place < negatives)
+}
+
+/// A bit for each of at most 32 slopes whose size is above `least`.
+#[inline(always)]
+fn bits_above(slopes: &[f32], least: f32) -> u32 {
+    slopes.iter().zip(0..u32::BITS).fold(0, |bits, (slope, bit)| bits | u32::from(slope.abs() > least) << bit)
 }

@@ -1,8 +1,8 @@
 //! The known answers to each question about a knowledge graph.
 
 use super::{Side, Triple};
-use crate::memory::{Array, prefetch_item, zeroed};
-use crate::sort::sort_by_key;
+use crate::memory::{Array, Buffer, prefetch_item, zeroed};
+use crate::runtime::sort::sort_by_key;
 use crate::{Result, Watch};
 
 /// For one side: each anchor's `[relation, answer]` pairs, in order.
@@ -40,7 +40,7 @@ impl Facts {
     /// The triples may repeat, and be in any order.
     pub fn new(entities: usize, triples: &[Triple], watch: &Watch) -> Result<Self> {
         let index = |side: Side| -> Result<Answers> {
-            let mut oriented = side.oriented(triples);
+            let mut oriented = Buffer::collect(triples.iter().map(|&triple| side.orient(triple)))?;
             sort_by_key(
                 &mut oriented,
                 |&[anchor, relation, answer]| (crate::graph::pack([anchor, relation]), answer),
@@ -51,15 +51,10 @@ impl Facts {
             oriented.iter().for_each(|fact| offsets[fact[0] as usize + 1] += 1);
             (0..entities).for_each(|entity| offsets[entity + 1] += offsets[entity]);
             let mut pairs: Array<[u32; 2]> = zeroed(oriented.len())?;
-            pairs.iter_mut().zip(oriented).for_each(|(pair, [_, relation, answer])| *pair = [relation, answer]);
+            pairs.iter_mut().zip(&oriented).for_each(|(pair, &[_, relation, answer])| *pair = [relation, answer]);
             Ok(Answers { offsets, pairs })
         };
         Ok(Self([index(Side::Tail)?, index(Side::Head)?]))
-    }
-
-    /// The most memory that making the index takes.
-    pub fn bytes(entities: usize, triples: usize) -> u64 {
-        8 * entities as u64 + 28 * triples as u64
     }
 
     /// The `[relation, answer]` pairs of one question, by ascending answer.

@@ -1,29 +1,33 @@
-//! Knowledge-graph embeddings: TransE, RotatE and ComplEx.
-//!
-//! Each method turns an entity and a relation into a *query* vector, and scores an answer by a
-//! [`Pairing`](crate::simd::Pairing) of the two. Training, scoring and ranking all go through that.
+//! Knowledge-graph embeddings. A way to score triples is one type with the trait [`Scoring`].
 
 mod batch;
-mod defaults;
+mod complex;
 mod evaluate;
 mod facts;
-mod loss;
-mod method;
+mod layout;
+mod rotate;
 mod scorer;
+mod scoring;
+mod settings;
 mod split;
 mod train;
+mod transe;
+mod triple;
 
+pub use complex::ComplEx;
 pub use evaluate::{Metrics, ranks};
 pub use facts::{Facts, SelfAnswers};
-pub use loss::Loss;
-pub(crate) use loss::MASKED;
-pub use method::{Method, Side};
+pub use layout::Layout;
+pub use rotate::RotatE;
 pub use scorer::Scorer;
+pub use scoring::{Advice, Scoring, USUAL_DIM};
+pub use settings::{KnowledgeSettings, default_epochs};
 pub use split::{Part, split};
-pub use train::{Options, Shape, train};
+pub use train::train;
+pub use transe::{Norm, TransE};
+pub use triple::{Shape, Side, Triple};
 
-/// The rows of a head, a relation and a tail.
-pub type Triple = [u32; 3];
+pub use crate::training::loss::Loss;
 
 #[cfg(test)]
 mod tests;

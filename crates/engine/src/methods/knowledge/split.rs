@@ -1,8 +1,9 @@
 //! Holding out triples without leaking them.
 
 use super::{Shape, Triple};
-use crate::random::{Purpose, Random};
-use crate::sort::sort_by_key;
+use crate::memory::Buffer;
+use crate::runtime::random::{Purpose, Random};
+use crate::runtime::sort::sort_by_key;
 use crate::{Result, Watch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,7 +18,7 @@ const HELD_OUT: [Part; 2] = [Part::Valid, Part::Test];
 /// The part of each triple, with the shares `[valid, test]` of each relation held out. All triples
 /// between one pair of entities go together, because one is often the inverse of another, and every
 /// entity and relation keeps a triple in `Train`. Those rules may leave a relation short of its shares.
-pub fn split(shape: Shape, triples: &[Triple], shares: [f64; 2], seed: u64, watch: &Watch) -> Result<Vec<Part>> {
+pub fn split(shape: Shape, triples: &[Triple], shares: [f64; 2], seed: u64, watch: &Watch) -> Result<Buffer<Part>> {
     let mut random = Random::new(seed, Purpose::Split, 0);
     let mut uses = Uses::count(shape, triples);
     let sizes = uses.relations.clone();
@@ -27,18 +28,19 @@ pub fn split(shape: Shape, triples: &[Triple], shares: [f64; 2], seed: u64, watc
         let [head, _, tail] = triples[at as usize];
         (head.min(tail), head.max(tail))
     };
-    let mut order: Vec<u32> = (0..triples.len() as u32).collect();
+    let mut order = Buffer::collect(0..triples.len() as u32)?;
     sort_by_key(&mut order, pair, watch)?;
-    let mut groups: Vec<&[u32]> = order.chunk_by(|a, b| pair(a) == pair(b)).collect();
+    let mut groups = Buffer::collect(order.chunk_by(|a, b| pair(a) == pair(b)))?;
     random.shuffle(&mut groups);
     // A pair's rarest relation decides for it. Rare ones choose first, and common ones make up the difference.
     let relation = |at: &u32| triples[*at as usize][1] as usize;
     let rarest =
         |group: &[u32]| group.iter().map(|at| (sizes[relation(at)], relation(at))).min().expect("it has a triple");
-    groups.sort_by_cached_key(|group| rarest(group).0);
+    let mut turns = Buffer::collect(groups.iter().zip(0u32..).map(|(group, shuffled)| (rarest(group).0, shuffled)))?;
+    sort_by_key(&mut turns, |&turn| turn, watch)?;
 
-    let mut parts = vec![Part::Train; triples.len()];
-    for group in groups {
+    let mut parts = Buffer::filled(triples.len(), Part::Train)?;
+    for group in turns.iter().map(|&(_, shuffled)| groups[shuffled as usize]) {
         watch.check()?;
         let Some(part) = quotas[rarest(group).1].emptier_part() else { continue };
         if uses.try_hold_out(group.iter().map(|&at| triples[at as usize])) {

@@ -7,9 +7,28 @@ use super::batch::{Batch, Objective, triple_weight};
 use super::*;
 use crate::Watch;
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
-use crate::rounds::Gradients;
+use crate::runtime::random::{Purpose, Random};
 use crate::testing::{Rows, assert_gradients, cases, plain_softplus, random_matrix, rows_of};
+use crate::training::gradients::Gradients;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    TransEL1,
+    TransEL2,
+    RotatE,
+    ComplEx,
+}
+
+impl Method {
+    fn scoring(self) -> Box<dyn Scoring> {
+        match self {
+            Self::TransEL1 => Box::new(TransE { norm: Norm::L1, margin_loss: false }),
+            Self::TransEL2 => Box::new(TransE { norm: Norm::L2, margin_loss: false }),
+            Self::RotatE => Box::new(RotatE),
+            Self::ComplEx => Box::new(ComplEx),
+        }
+    }
+}
 
 const METHODS: [Method; 4] = [Method::TransEL1, Method::TransEL2, Method::RotatE, Method::ComplEx];
 
@@ -44,8 +63,9 @@ fn every_gradient_matches_finite_differences() {
     let losses = [Loss::Adversarial { margin: 6.0, temperature: 0.7 }, Loss::Margin { margin: 1.0 }, Loss::Softmax];
     for (method, loss) in METHODS.into_iter().flat_map(|method| losses.map(|loss| (method, loss))) {
         let regularization = if method == Method::ComplEx { 0.05 } else { 0.0 };
+        let scoring = method.scoring();
         let objective = Objective {
-            method,
+            scoring: &*scoring,
             loss,
             regularization,
             negligible: 0.0,
@@ -109,12 +129,12 @@ proptest! {
             matrix.values_mut().iter_mut().for_each(|value| *value = (*value * 2.0).round());
             Arc::new(matrix)
         };
-        let scorer = Scorer::new(METHODS[method], coarse(entities, seed), coarse(2, !seed), watch).unwrap();
+        let scorer = Scorer::new(METHODS[method].scoring(), coarse(entities, seed), coarse(2, !seed), watch).unwrap();
         let triples = random_triples(entities, 2, 300, seed);
         let (tests, known) = (&triples[..triples.len().min(40)], triples.iter().collect::<HashSet<_>>());
         let own = SelfAnswers::as_in(2, &[[0, 1, 0]]);
         let found = ranks(&scorer, tests, &Facts::new(entities, &triples, watch).unwrap(), &own, watch).unwrap();
-        for (&[h, r, t], found) in tests.iter().zip(found) {
+        for (&[h, r, t], found) in tests.iter().zip(found.iter().copied()) {
             let rank = |corrupt: &dyn Fn(u32) -> Triple| {
                 let rivals = (0..entities as u32)
                     .map(corrupt)
@@ -159,7 +179,7 @@ proptest! {
 fn a_model_of_equal_vectors_ranks_at_chance() {
     let zeros = |rows| Arc::new(Matrix::zeros(rows, 4).unwrap());
     let (watch, triples) = (&Watch::default(), [[0, 0, 1]]);
-    let scorer = Scorer::new(Method::TransEL1, zeros(101), zeros(1), watch).unwrap();
+    let scorer = Scorer::new(Method::TransEL1.scoring(), zeros(101), zeros(1), watch).unwrap();
     let known = Facts::new(101, &triples, watch).unwrap();
-    assert_eq!(ranks(&scorer, &triples, &known, &SelfAnswers::always(1, true), watch).unwrap(), [[51.0, 51.0]]);
+    assert_eq!(ranks(&scorer, &triples, &known, &SelfAnswers::always(1, true), watch).unwrap()[..], [[51.0, 51.0]]);
 }

@@ -1,157 +1,179 @@
 //! Training a knowledge graph on the round scheduler.
 
 use super::batch::{Batch, Objective};
-use super::method::to_rotations;
-use super::{Facts, Loss, Method, Triple};
-use crate::adagrad::Optimiser;
+use super::facts::Facts;
+use super::scoring::Scoring;
+use super::settings::KnowledgeSettings;
+use super::triple::{Shape, Triple};
 use crate::matrix::Matrix;
-use crate::random::{Purpose, Random};
-use crate::rounds::{self, Gradients, Task};
+use crate::memory::Buffer;
+use crate::runtime::random::{Purpose, Random};
 use crate::simd::normalize;
+use crate::training::adagrad::Optimiser;
+use crate::training::gradients::Gradients;
+use crate::training::loss::Loss;
+use crate::training::rounds::{self, Task};
 use crate::{Base, Result, Trained, Watch};
 
 /// The share of the learning rate with which a base's vectors go on training. A first step at the
 /// full rate is longer than a vector.
 const WARM_RATE: f32 = 0.1;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Shape {
-    pub entities: usize,
-    pub relations: usize,
-    pub triples: usize,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    pub method: Method,
-    pub loss: Loss,
-    /// Floats in a vector: even, for a complex method.
-    pub dim: usize,
-    pub epochs: u64,
-    pub negatives: usize,
-    pub learning_rate: f32,
-    pub regularization: f32,
-    pub seed: u64,
-}
-
-impl Options {
-    /// The most memory that training takes, the triples included.
-    pub fn bytes(&self, Shape { entities, relations, triples }: Shape) -> u64 {
-        let ((tasks, batch), negatives) = (round_shape(triples), self.negatives.min(entities));
-        let vectors = rounds::bytes::<f32>(entities + relations, self.dim, tasks * (3 * batch + negatives))
-            + Matrix::bytes(entities + relations, self.dim);
-        vectors + Facts::bytes(entities, triples) + 24 * triples as u64 + 8 * entities as u64
-    }
-
-    /// How far from zero a coordinate starts.
-    fn radius(&self) -> f32 {
-        let dim = self.dim as f32;
-        match (self.loss, self.method) {
-            (Loss::Adversarial { margin, .. }, Method::TransEL2) => (margin + 2.0) / dim.sqrt(),
-            (Loss::Adversarial { margin, .. }, _) => (margin + 2.0) / dim,
-            _ => 1.0 / dim.sqrt(),
-        }
-    }
-}
-
-/// The number of tasks, and the triples in each one's batch. Few triples get small rounds, so that
-/// they still get many steps.
-fn round_shape(triples: usize) -> (usize, usize) {
-    ((triples / 32_768).next_power_of_two().clamp(2, 64), (triples / 256).clamp(4, 64))
-}
+/// Only keeps a first step from dividing by zero.
+const DAMPING: f32 = 1e-6;
+/// See [`Objective::negligible`].
+const NEGLIGIBLE: f32 = 0.1;
 
 /// Returns the entities' vectors and the relations', with `base` in that order too.
 pub fn train(
+    scoring: &dyn Scoring,
+    settings: &KnowledgeSettings,
     shape: Shape,
     triples: &[Triple],
-    options: &Options,
     base: Option<[Base; 2]>,
     watch: &Watch,
 ) -> Result<(Trained, Matrix)> {
-    let (Shape { entities, relations, .. }, method) = (shape, options.method);
-    let mut random = Random::new(options.seed, Purpose::Order, 0);
-    let entity_at = random.permutation(entities);
-    let mut place_of = vec![0; entities];
-    entity_at.iter().zip(0..).for_each(|(&entity, place)| place_of[entity as usize] = place);
-    let inherited = |row: usize| {
-        let [of_entities, of_relations] = base.as_ref()?;
-        entity_at
-            .get(row)
-            .map_or_else(|| of_relations.vector(row - entities), |&entity| of_entities.vector(entity as usize))
-    };
+    let mut random = Random::new(settings.seed, Purpose::Order, 0);
+    let rows = TableRows::shuffled(shape, base, &mut random)?;
+    let mut table = first_table(scoring, settings, &rows, watch)?;
+    let mut entities = Matrix::zeros(shape.entities, settings.dim)?;
+    let mut relations = Matrix::zeros(shape.relations, settings.dim)?;
 
-    let radius = options.radius();
-    let unit_rows = if matches!(options.loss, Loss::Margin { .. }) { entities } else { 0 };
-    let mut table = Matrix::build(entities + relations, method.working_dim(options.dim), watch, |row, working| {
-        let mut fresh = vec![0.0; options.dim];
-        Random::new(options.seed, Purpose::Init, row as u64).fill(&mut fresh, radius);
-        method.to_working(inherited(row).unwrap_or(&fresh), working);
+    let loss = descend(scoring, settings, &rows, triples, &mut table, random, watch)?;
+    for row in (shape.entities..table.rows()).filter(|&row| !rows.is_frozen(row)) {
+        scoring.constrain_relation(table.row_mut(row));
+    }
+    let layout = scoring.layout();
+    entities.fill(watch, |entity, stored| layout.to_stored(table.row(rows.row_of[entity] as usize), stored))?;
+    relations.fill(watch, |relation, stored| layout.to_stored(table.row(shape.entities + relation), stored))?;
+    Ok((Trained { vectors: entities, loss }, relations))
+}
+
+/// The table holds the entities, shuffled so that any window of them is a fair sample, and then the relations.
+struct TableRows<'a> {
+    shape: Shape,
+    entity_at: Buffer<u32>,
+    row_of: Buffer<u32>,
+    base: Option<[Base<'a>; 2]>,
+}
+
+impl<'a> TableRows<'a> {
+    fn shuffled(shape: Shape, base: Option<[Base<'a>; 2]>, random: &mut Random) -> Result<Self> {
+        let entity_at = Buffer::from(random.permutation(shape.entities));
+        let mut row_of = Buffer::filled(shape.entities, 0)?;
+        entity_at.iter().zip(0..).for_each(|(&entity, row)| row_of[entity as usize] = row);
+        Ok(Self { shape, entity_at, row_of, base })
+    }
+
+    fn count(&self) -> usize {
+        self.shape.entities + self.shape.relations
+    }
+
+    /// The row's stored vector in the base.
+    fn inherited(&self, row: usize) -> Option<&'a [f32]> {
+        let [entities, relations] = self.base?;
+        match self.entity_at.get(row) {
+            Some(&entity) => entities.vector(entity as usize),
+            None => relations.vector(row - self.shape.entities),
+        }
+    }
+
+    fn has_frozen_base(&self) -> bool {
+        self.base.is_some_and(|[entities, _]| entities.frozen)
+    }
+
+    fn is_frozen(&self, row: usize) -> bool {
+        self.has_frozen_base() && self.inherited(row).is_some()
+    }
+
+    /// The rows below this number are kept at length 1.
+    fn unit_rows(&self, loss: Loss) -> usize {
+        if matches!(loss, Loss::Margin { .. }) { self.shape.entities } else { 0 }
+    }
+}
+
+fn first_table(scoring: &dyn Scoring, settings: &KnowledgeSettings, rows: &TableRows, watch: &Watch) -> Result<Matrix> {
+    let layout = scoring.layout();
+    let radius = settings.radius(scoring.pairing());
+    let mut table = Matrix::build(rows.count(), layout.working_dim(settings.dim), watch, |row, working| {
+        let mut fresh = vec![0.0; settings.dim];
+        Random::new(settings.seed, Purpose::Init, row as u64).fill(&mut fresh, radius);
+        layout.to_working(rows.inherited(row).unwrap_or(&fresh), working);
     })?;
-    (0..unit_rows).filter(|&row| inherited(row).is_none()).for_each(|row| normalize(table.row_mut(row)));
+    for row in (0..rows.unit_rows(settings.loss)).filter(|&row| rows.inherited(row).is_none()) {
+        normalize(table.row_mut(row));
+    }
+    Ok(table)
+}
 
-    let mut shuffled: Vec<Triple> = triples
-        .iter()
-        .map(|&[head, relation, tail]| [place_of[head as usize], relation, place_of[tail as usize]])
-        .collect();
+/// Trains the table, and returns the last loss.
+fn descend(
+    scoring: &dyn Scoring,
+    settings: &KnowledgeSettings,
+    rows: &TableRows,
+    triples: &[Triple],
+    table: &mut Matrix,
+    mut random: Random,
+    watch: &Watch,
+) -> Result<f64> {
+    let entities = rows.shape.entities;
+    let in_table =
+        |&[head, relation, tail]: &Triple| [rows.row_of[head as usize], relation, rows.row_of[tail as usize]];
+    let mut triples = Buffer::collect(triples.iter().map(in_table))?;
     // A softmax is a distribution over every entity, in which true answers share the chance.
-    let facts = (options.loss != Loss::Softmax).then(|| Facts::new(entities, &shuffled, watch)).transpose()?;
-    let is_frozen = base.as_ref().is_some_and(|base| base[0].frozen);
-    let trainable: Option<Vec<bool>> =
-        is_frozen.then(|| (0..table.rows()).map(|row| inherited(row).is_none()).collect());
+    let facts = (settings.loss != Loss::Softmax).then(|| Facts::new(entities, &triples, watch)).transpose()?;
+    let trainable = rows
+        .has_frozen_base()
+        .then(|| Buffer::collect((0..rows.count()).map(|row| !rows.is_frozen(row))))
+        .transpose()?;
     if let Some(trainable) = &trainable {
-        shuffled.retain(|&[head, relation, tail]| {
+        triples.retain(|&[head, relation, tail]| {
             trainable[head as usize] || trainable[entities + relation as usize] || trainable[tail as usize]
         });
     }
-    random.shuffle(&mut shuffled);
+    random.shuffle(&mut triples);
 
-    let negatives = options.negatives.min(entities);
-    let objective = &Objective {
-        method,
-        loss: options.loss,
-        regularization: options.regularization,
-        negligible: 0.1,
+    let objective = Objective {
+        scoring,
+        loss: settings.loss,
+        regularization: settings.regularization,
+        negligible: NEGLIGIBLE,
         entities,
-        negatives,
+        negatives: settings.negatives.min(entities),
         facts: facts.as_ref(),
     };
-    let (count, batch) = round_shape(shuffled.len());
-    let share = shuffled.len().div_ceil(count).max(1);
-    let task = |(triples, task)| TripleTask {
-        objective,
-        options,
-        triples,
-        batch,
-        random: Random::new(options.seed, Purpose::Negatives, task),
-        taken: 0,
-    };
-    let tasks: Vec<_> = shuffled.chunks_mut(share).zip(0..).map(task).collect();
+    let is_warm = rows.base.is_some() && !rows.has_frozen_base();
     let optimiser = Optimiser {
-        rate: options.learning_rate * if base.is_some() && !is_frozen { WARM_RATE } else { 1.0 },
-        damping: 1e-6,
+        rate: settings.learning_rate * if is_warm { WARM_RATE } else { 1.0 },
+        damping: DAMPING,
         trainable: trainable.as_deref(),
-        unit_rows,
+        unit_rows: rows.unit_rows(settings.loss),
     };
-    let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
+    let loss = rounds::train(table, tasks(&objective, settings, &mut triples), optimiser, watch)?;
     table.check_finite(watch)?;
+    Ok(loss)
+}
 
-    for row in
-        (entities..table.rows()).filter(|&row| method == Method::RotatE && !(is_frozen && inherited(row).is_some()))
-    {
-        to_rotations(table.row_mut(row));
-    }
-    let stored = |rows: usize, place: &(dyn Fn(usize) -> usize + Sync)| {
-        Matrix::build(rows, options.dim, watch, |row, stored| method.to_stored(table.row(place(row)), stored))
+/// Few triples get few tasks and small batches, so that they still get many steps.
+fn tasks<'a>(
+    objective: &'a Objective,
+    settings: &'a KnowledgeSettings,
+    triples: &'a mut [Triple],
+) -> Vec<TripleTask<'a>> {
+    const TRIPLES_PER_TASK: usize = 32_768;
+    const BATCHES_PER_EPOCH: usize = 256;
+    let count = (triples.len() / TRIPLES_PER_TASK).next_power_of_two().clamp(2, 64);
+    let batch = (triples.len() / BATCHES_PER_EPOCH).clamp(4, 64);
+    let share = triples.len().div_ceil(count).max(1);
+    let task = |(triples, number)| {
+        let random = Random::new(settings.seed, Purpose::Negatives, number);
+        TripleTask { objective, settings, triples, batch, random, taken: 0 }
     };
-    Ok((
-        Trained { vectors: stored(entities, &|entity| place_of[entity] as usize)?, loss },
-        stored(relations, &|relation| entities + relation)?,
-    ))
+    triples.chunks_mut(share).zip(0..).map(task).collect()
 }
 
 struct TripleTask<'a> {
     objective: &'a Objective<'a>,
-    options: &'a Options,
+    settings: &'a KnowledgeSettings,
     triples: &'a mut [Triple],
     batch: usize,
     random: Random,
@@ -163,7 +185,7 @@ impl Task for TripleTask<'_> {
     type Scratch = Batch;
 
     fn scratch(&self) -> Result<Batch> {
-        Batch::new(self.batch, self.objective.negatives, self.options.method.working_dim(self.options.dim))
+        Batch::new(self.batch, self.objective.negatives, self.objective.scoring.layout().working_dim(self.settings.dim))
     }
 
     fn capacity(&self) -> usize {
@@ -181,6 +203,6 @@ impl Task for TripleTask<'_> {
     }
 
     fn progress(&self) -> f64 {
-        self.taken as f64 / (self.triples.len() as u64 * self.options.epochs) as f64
+        self.taken as f64 / (self.triples.len() as u64 * self.settings.epochs) as f64
     }
 }

@@ -8,13 +8,10 @@ use std::ops::Range;
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::Options;
+use super::settings::{SLOPE_UNIT, SkipGram};
 use crate::simd::fixed::{GROUP, Group, PAIRS, Weights, all_products, symmetric};
 use crate::simd::math::{falling_sigmoid, nearest, nearest_each, softplus};
 use crate::simd::vectorized;
-
-/// A slope of 1 as a kernel's weight, and the most that a slope can be.
-pub const SLOPE_UNIT: f32 = i16::MAX as f32;
 
 /// Whether a clique's pairs are pulled together or pushed apart.
 #[derive(Clone, Copy)]
@@ -37,7 +34,7 @@ pub struct Clique {
 }
 
 impl Clique {
-    pub fn new(size: usize, force: Force, options: &Options) -> Self {
+    pub fn new(size: usize, force: Force, options: &SkipGram) -> Self {
         let groups = size.div_ceil(GROUP);
         Self {
             groups,

@@ -1,11 +1,19 @@
-use super::corpus::{GAP, Token};
+use super::corpus::{GAP, TRACKS, Token};
+use super::settings::DECAY;
 use super::tile::Tile;
 use super::*;
-use crate::rounds::Gradients;
+use crate::Watch;
+use crate::matrix::Matrix;
+use crate::methods::nodes::{NodeTrainer, NodeVectors};
+use crate::runtime::random::{Purpose, Random};
+use crate::simd::fixed::LIMIT;
+use crate::simd::math::nearest;
 use crate::testing::{Rows, assert_gradients, plain_dot, plain_softplus, random_edges, random_matrix, rows_of};
+use crate::training::gradients::Gradients;
+use crate::walk::WalkOptions;
 
-fn options(dim: usize, window: usize) -> Options {
-    Options {
+fn options(dim: usize, window: usize) -> SkipGram {
+    SkipGram {
         walk: WalkOptions { walks: 10, length: 40, p: 1.0, q: 1.0, seed: 0 },
         dim,
         window,
@@ -59,16 +67,42 @@ fn a_tiles_gradient_matches_finite_differences() {
     }
 }
 
+/// Only a walk's first node moves. The others count as constants, even where one is that same node.
+#[test]
+fn a_fold_ins_gradient_matches_finite_differences() {
+    for (dim, window, walks) in [(5, 1, 1), (20, 4, 7)] {
+        let options = options(dim, window);
+        let run = window + 1;
+        let table = random_matrix(12, dim, 1);
+        let frozen = rows_of(&table);
+        let mut random = Random::new(2, Purpose::Sample, 0);
+        let nodes: Vec<u32> = (0..walks * run + fold_in::NEGATIVES).map(|_| random.below(12) as u32).collect();
+        let (walked, negatives) = nodes.split_at(walks * run);
+        let walk_loss = |rows: &Rows, walk: &[u32]| {
+            let centre = &rows[walk[0] as usize];
+            let logit = |other: u32| plain_dot(centre, &frozen[other as usize]) - f64::from(options.shift());
+            let closeness = |distance: usize| (run - distance) as f64 / (1..run).sum::<usize>() as f64;
+            let pull: f64 = (1..run).map(|distance| closeness(distance) * plain_softplus(-logit(walk[distance]))).sum();
+            let push: f64 = negatives.iter().map(|&negative| plain_softplus(logit(negative))).sum();
+            pull + 5.0 * push / negatives.len() as f64 + f64::from(DECAY) / 2.0 * plain_dot(centre, centre)
+        };
+
+        let mut out = Gradients::new(walks, dim).unwrap();
+        fold_in::gradients(&options, &table, &nodes, &mut Matrix::zeros(nodes.len(), dim).unwrap(), &mut out);
+        assert_gradients(&table, &out, 1e-4, |rows| walked.chunks(run).map(|walk| walk_loss(rows, walk)).sum());
+    }
+}
+
 #[test]
 fn the_bits_do_not_depend_on_the_threads() {
     let edges = random_edges(9000, 20_000, true, true, 4);
-    let options = Options { walk: WalkOptions { walks: 1, p: 0.5, q: 2.0, ..options(9, 5).walk }, ..options(9, 5) };
+    let options = SkipGram { walk: WalkOptions { walks: 1, p: 0.5, q: 2.0, ..options(9, 5).walk }, ..options(9, 5) };
     let on = |threads| {
         let trained = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .build()
             .unwrap()
-            .install(|| train(&edges, &options, None, &Watch::default()))
+            .install(|| options.train(&edges, None, &Watch::default()))
             .unwrap();
         (trained.vectors.into_floats(&Watch::default()).unwrap().values().to_vec(), trained.loss)
     };

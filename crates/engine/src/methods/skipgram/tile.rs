@@ -7,14 +7,15 @@
 
 use super::clique::{Clique, Force};
 use super::corpus::{Corpus, GAP, TRACKS, Token};
-use super::{DECAY, Options};
+use super::settings::{DECAY, SkipGram};
 use crate::Result;
 use crate::graph::NO_NODE;
 use crate::matrix::Matrix;
 use crate::memory::prefetch;
-use crate::rounds::{Gradients, Task};
 use crate::simd::fixed::{Combiner, GROUP};
 use crate::simd::for_width;
+use crate::training::gradients::Gradients;
+use crate::training::rounds::Task;
 
 pub struct Tile {
     run: usize,
@@ -31,12 +32,12 @@ fn pairs_among(count: usize) -> usize {
 }
 
 /// The gradient rows of a tile, in which each run is padded to whole groups.
-pub fn capacity(options: &Options) -> usize {
+pub fn capacity(options: &SkipGram) -> usize {
     TRACKS * options.run().next_multiple_of(GROUP)
 }
 
 impl Tile {
-    pub fn new(options: &Options) -> Result<Self> {
+    pub fn new(options: &SkipGram) -> Result<Self> {
         let zero = Matrix::zeros(1, options.dim)?;
         Ok(Self {
             run: options.run(),
@@ -49,7 +50,10 @@ impl Tile {
     }
 
     pub fn gradients(&mut self, table: &Matrix<i16>, tokens: &[Token], out: &mut Gradients<i16>) {
-        let (run, padded, width) = (self.run, self.run.next_multiple_of(GROUP), table.width());
+        let run = self.run;
+        // The kernels take whole groups of rows, so a run is padded with gaps.
+        let padded = run.next_multiple_of(GROUP);
+        let width = table.width();
         for members in tokens.chunks_exact(run) {
             out.rows.extend(members.iter().map(|token| token.node));
             out.rows.extend(std::iter::repeat_n(NO_NODE, padded - run));
@@ -102,11 +106,11 @@ impl Tile {
 
 pub struct TileTask<'a> {
     corpus: Corpus<'a>,
-    options: &'a Options,
+    options: &'a SkipGram,
 }
 
 impl<'a> TileTask<'a> {
-    pub fn new(corpus: Corpus<'a>, options: &'a Options) -> Self {
+    pub fn new(corpus: Corpus<'a>, options: &'a SkipGram) -> Self {
         Self { corpus, options }
     }
 }

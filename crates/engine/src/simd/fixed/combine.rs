@@ -2,9 +2,10 @@
 
 use fearless_simd::{Simd, prelude::*};
 
-use super::{GROUP, Group, Sums, Weights, width_of};
+use super::sums::{GROUP, Group, Sums, Weights, width_of};
 use crate::Result;
 use crate::memory::{Array, zeroed};
+use crate::simd::view::rows_fit;
 use crate::simd::{for_width, vectorized};
 
 pub struct Combiner {
@@ -23,7 +24,7 @@ impl Combiner {
     /// `weights` is by output, then by source.
     pub fn combine<const ADD: bool>(&mut self, weights: &[Weights], groups: &[Group], out: &mut [i16], step: usize) {
         let width = width_of(groups);
-        assert!(weights.len() == groups.len().pow(2) && (GROUP * groups.len() - 1) * step + width <= out.len());
+        assert!(weights.len() == groups.len().pow(2) && rows_fit(GROUP * groups.len(), step, width, out.len()));
         vectorized!(|simd| for_width!(|width| combine::<_, ADD>(
             simd,
             width,

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Simd, f32x8, i16x8, i16x16, i32x8, prelude::*};
 
-use super::{GROUP, Group, SPAN, Sums, Weights, width_of};
+use super::sums::{GROUP, Group, SPAN, Sums, Weights, width_of};
 use crate::simd::{for_width, vectorized};
 
 /// The pairs of rows within a group.

@@ -1,19 +1,11 @@
-//! Matrix products over rows of 16-bit integers, four rows at a time.
-//!
-//! They multiply twice as many numbers in an instruction as floats do. Their sums are exact, so the
-//! vector width cannot change a bit.
+//! Groups of rows, and exact sums of their products.
 
-mod combine;
-mod products;
-
-pub use combine::Combiner;
 use fearless_simd::{Simd, prelude::*};
-pub use products::{PAIRS, all_products, symmetric};
 
 /// No coordinate is further from zero. So a [`SPAN`] of products fits 32 bits, and so does a
 /// combination whose weights' sizes add up to 16 times 2¹⁵.
 pub const LIMIT: i16 = 4000;
-const SPAN: usize = 128;
+pub const SPAN: usize = 128;
 
 pub const GROUP: usize = 4;
 /// Padded rows of one width.
@@ -23,7 +15,7 @@ pub type Weights = [[i16; GROUP]; GROUP];
 
 /// Sums of products, a lane for each two neighbouring coordinates.
 #[derive(Clone, Copy)]
-struct Sums<S: Simd>([S::i32s; 2]);
+pub struct Sums<S: Simd>([S::i32s; 2]);
 
 impl<S: Simd> Sums<S> {
     /// x86 adds two products to one lane at a stroke. NEON is faster if it adds the two only at the end.
@@ -31,12 +23,12 @@ impl<S: Simd> Sums<S> {
 
     /// `start` is even.
     #[inline(always)]
-    fn new(simd: S, start: i32) -> Self {
+    pub fn new(simd: S, start: i32) -> Self {
         Self([S::i32s::splat(simd, if Self::APART { start / 2 } else { start }); 2])
     }
 
     #[inline(always)]
-    fn add(&mut self, left: S::i16s, right: S::i16s) {
+    pub fn add(&mut self, left: S::i16s, right: S::i16s) {
         if Self::APART {
             let (low, high) = left.widening_mul(right);
             self.0 = [self.0[0] + low, self.0[1] + high];
@@ -46,14 +38,14 @@ impl<S: Simd> Sums<S> {
     }
 
     #[inline(always)]
-    fn finish(self) -> S::i32s {
+    pub fn finish(self) -> S::i32s {
         let [low, high] = self.0;
         if Self::APART { low.unzip_low(high) + low.unzip_high(high) } else { low }
     }
 }
 
 #[inline(always)]
-fn width_of(groups: &[Group]) -> usize {
+pub fn width_of(groups: &[Group]) -> usize {
     let width = groups[0][0].len();
     assert!(groups.as_flattened().iter().all(|row| row.len() == width));
     width

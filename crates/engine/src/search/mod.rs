@@ -1,0 +1,12 @@
+//! The top-k scan, exact, for one query or many.
+
+mod lengths;
+mod scan;
+mod sketch;
+
+pub use lengths::Lengths;
+pub use scan::{Hit, Search};
+pub use sketch::Sketch;
+
+#[cfg(test)]
+mod tests;
