@@ -23,6 +23,12 @@ pub enum Error {
     Sqlite(#[from] rusqlite::Error),
 }
 
+impl Error {
+    pub fn is_lack_of_memory(&self) -> bool {
+        matches!(self, Self::Engine(error) if error.is_lack_of_memory())
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 macro_rules! error {

@@ -10,35 +10,37 @@
 //! # Ok::<(), walkvec::rusqlite::Error>(())
 //! ```
 
-mod call;
+// Each of these uses only those before it. `docs/architecture.md` says what they are for.
+mod error;
+
+mod sqlite;
+
+mod options;
+
+mod runtime;
+
+mod source;
+
+mod model;
+
+mod adapter;
+
+mod methods;
+
+mod drawing;
+
+mod queries;
+
+mod registration;
+
 #[cfg(feature = "extension")]
 mod entry;
-mod error;
-mod functions;
-mod job;
-mod memory;
-mod model;
-mod options;
-mod progress;
-mod scatter;
-mod scope;
-mod selection;
-mod session;
-mod source;
-mod sqlite;
-mod stores;
-mod training;
-mod value;
 
-use std::sync::Arc;
-
+pub use registration::register;
 pub use rusqlite;
 
 #[cfg(all(feature = "extension", feature = "bundled"))]
 compile_error!("the loadable library must use its host's SQLite: build it with `cargo extension`");
 
-/// Adds every walkvec function to a connection.
-pub fn register(connection: &rusqlite::Connection) -> rusqlite::Result<()> {
-    let session = Arc::new(session::Session::new(sqlite::Host::new(connection)));
-    functions::all().try_for_each(|function| function.register(connection, &session))
-}
+#[cfg(test)]
+mod tests;

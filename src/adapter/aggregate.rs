@@ -2,19 +2,10 @@
 
 use rusqlite::Connection;
 use rusqlite::functions::{Aggregate, Context};
-use rusqlite::types::{Value, ValueRef};
+use rusqlite::types::Value;
 
-use super::{Function, scalar};
-use crate::error::{Result, guard};
-
-/// An aggregate over running totals and the count of what went into them.
-#[derive(Clone, Copy)]
-pub struct Fold {
-    pub step: fn(&mut Totals, ValueRef) -> Result<()>,
-    pub finish: fn(Totals) -> Result<Value>,
-}
-
-type Totals = (Vec<f64>, u64);
+use super::function::{Fold, Function, Totals};
+use crate::error::guard;
 
 struct Named(&'static str, Fold);
 
@@ -33,5 +24,5 @@ impl Aggregate<Totals, Value> for Named {
 }
 
 pub fn register(connection: &Connection, function: &'static Function, fold: Fold) -> rusqlite::Result<()> {
-    connection.create_aggregate_function(function.name, 1, scalar::flags(function.access), Named(function.name, fold))
+    connection.create_aggregate_function(function.name, 1, function.access.flags(), Named(function.name, fold))
 }

@@ -3,30 +3,45 @@
 use std::sync::Arc;
 
 use rusqlite::types::ValueRef;
-use walkvec_format::{Key, KeyType, Keys, ModelId, Store};
+use walkvec_format::{Key, KeyType, Keys, Store};
 
-use crate::error::{Result, error};
-use crate::job::{Job, Limits};
-use crate::model::Model;
-use crate::options::Options;
-use crate::scope::Scope;
-use crate::session::Session;
-use crate::sqlite::Function;
-use crate::stores::Location;
-use crate::value::{asked_key, describe};
+use super::scope::{Scope, Shared};
+use crate::error::{Error, Result, error};
+use crate::model::{LoadedModel, ModelCache};
+use crate::options::{Opt, Options};
+use crate::runtime::{Found, Job, Limits, Location, Session};
+use crate::source::Input;
+use crate::sqlite::Host;
+use crate::sqlite::value::{asked_key, describe};
+
+/// What a call needs to know of its function's declaration.
+pub struct Signature {
+    pub name: &'static str,
+    pub arguments: &'static [&'static str],
+    pub options: &'static [&'static [&'static Opt]],
+}
 
 pub struct Call<'a> {
-    pub function: &'static Function,
-    pub session: &'a Session,
-    pub scope: &'a dyn Fn() -> Result<Arc<Scope>>,
+    pub(super) signature: Signature,
+    pub host: &'a Host,
+    pub(super) shared: &'a Shared,
+    pub(super) scope: &'a dyn Fn() -> Result<Arc<Scope>>,
     pub arguments: &'a [ValueRef<'a>],
     /// The values that the statement compares the first column with, if the planner passed them.
     pub wanted_keys: Option<&'a [ValueRef<'a>]>,
 }
 
 impl<'a> Call<'a> {
-    fn wrong(&self, at: usize, wanted: &str) -> crate::error::Error {
-        error!("the argument `{}` must be {wanted}, not {}", self.function.arguments[at], describe(self.arguments[at]))
+    pub fn session(&self) -> &'a Session {
+        &self.shared.session
+    }
+
+    pub fn models(&self) -> &'a ModelCache {
+        &self.shared.models
+    }
+
+    fn wrong(&self, at: usize, wanted: &str) -> Error {
+        error!("the argument `{}` must be {wanted}, not {}", self.signature.arguments[at], describe(self.arguments[at]))
     }
 
     pub fn text(&self, at: usize) -> Result<&'a str> {
@@ -55,17 +70,17 @@ impl<'a> Call<'a> {
 
     /// The `opts` argument, which is NULL when it was left out.
     pub fn raw_options(&self) -> ValueRef<'a> {
-        self.arguments.get(self.function.arguments.len()).copied().unwrap_or(ValueRef::Null)
+        self.arguments.get(self.signature.arguments.len()).copied().unwrap_or(ValueRef::Null)
     }
 
     pub fn options(&self) -> Result<Options> {
-        Options::parse(self.function.options, self.raw_options())
+        Options::parse(self.signature.options, self.raw_options())
     }
 
     /// The options, and a job that keeps to their limits.
     pub fn start(&self) -> Result<(Options, Job<'a>)> {
         let options = self.options()?;
-        let job = self.job_within(options.limits());
+        let job = self.job_within(Limits::new(&options, self.session().is_sealed()));
         Ok((options, job))
     }
 
@@ -75,26 +90,30 @@ impl<'a> Call<'a> {
     }
 
     pub fn job_within(&self, limits: Limits) -> Job<'a> {
-        Job::new(self.session, self.function.name, limits)
+        Job::new(self.host, self.session(), self.signature.name, limits)
     }
 
     #[inline]
-    pub fn model(&self, at: usize) -> Result<Arc<Model>> {
+    pub fn model(&self, at: usize) -> Result<Arc<LoadedModel>> {
         let ValueRef::Text(reference) = self.arguments[at] else {
             return Err(self.wrong(at, "a model's name or id, as text"));
         };
-        (self.scope)()?.model(self.session, reference)
+        (self.scope)()?.pins.model(reference, || {
+            let found = self.locate(at)?;
+            self.models().open(&found.location.store, &found.id)
+        })
     }
 
     /// Where the model of an argument is, without opening it.
-    pub fn locate(&self, at: usize) -> Result<(Location, ModelId)> {
-        (self.scope)()?.resolve(self.session, self.text(at)?)
+    pub fn locate(&self, at: usize) -> Result<Found> {
+        let reference = self.text(at)?;
+        (self.scope)()?.pins.meaning(reference, || self.session().stores.resolve(self.host, reference))
     }
 
     /// The location's store, if this call may change it.
     pub fn writable_store(&self, location: &Location) -> Result<Store> {
-        (self.scope)()?.prepare_for_change();
-        self.session.writable_store(location)
+        (self.scope)()?.pins.prepare_for_change();
+        self.session().writable_store(self.host, location)
     }
 
     /// Computes a result once for this statement, function and `key`.
@@ -103,6 +122,21 @@ impl<'a> Call<'a> {
         key: &[ValueRef],
         compute: impl FnOnce() -> Result<T>,
     ) -> Result<Arc<T>> {
-        (self.scope)()?.once(self.function.name, key, compute)
+        (self.scope)()?.memo.once(self.signature.name, key, compute)
+    }
+
+    /// As [`Self::once`] for a large result, of which the statement keeps the latest `most` alone.
+    pub fn latest<K, T>(&self, most: usize, key: K, compute: impl FnOnce(&K) -> Result<T>) -> Result<Arc<T>>
+    where
+        K: PartialEq + Send + Sync + 'static,
+        T: Send + Sync + 'static,
+    {
+        (self.scope)()?.memo.latest(most, key, compute)
+    }
+
+    /// Reads `sources`, unless the statement has just read them in the same way.
+    pub fn read<I: Input>(&self, job: &Job, sources: &[&str], reading: I::Reading) -> Result<Arc<I>> {
+        let texts: Vec<String> = sources.iter().map(|&text| text.to_owned()).collect();
+        self.latest(1, (texts, reading), |(_, reading)| I::read(job, sources, reading))
     }
 }

@@ -1,34 +1,12 @@
-//! Everything that touches SQLite's C API: how functions are declared, called and given rows.
+//! The declaration of a SQL function.
 
-mod aggregate;
-pub mod equality;
-mod host;
-pub mod in_list;
-mod plan;
-mod progress_handler;
-mod query;
-mod rows;
-mod scalar;
-mod schema_guard;
-mod table;
-pub mod tokens;
+use rusqlite::functions::FunctionFlags;
+use rusqlite::types::{Value, ValueRef};
 
-use std::sync::Arc;
-
-pub use aggregate::Fold;
-pub use host::{Host, Running};
-pub use query::{Origin, Query};
-pub use rows::{Grid, Rows};
-use rusqlite::Connection;
-use rusqlite::types::Value;
-
-use crate::call::Call;
+use super::call::{Call, Signature};
+use super::rows::{Grid, Rows};
 use crate::error::Result;
 use crate::options::Opt;
-use crate::session::Session;
-
-/// The most arguments of any function.
-const MAX_ARGUMENTS: usize = 4;
 
 /// A SQL function.
 pub struct Function {
@@ -53,6 +31,32 @@ pub enum Access {
     Direct,
 }
 
+impl Access {
+    pub(super) fn flags(self) -> FunctionFlags {
+        let access = match self {
+            Self::Pure => FunctionFlags::SQLITE_INNOCUOUS | FunctionFlags::SQLITE_DETERMINISTIC,
+            Self::Lookup => FunctionFlags::SQLITE_INNOCUOUS,
+            Self::Trusted => FunctionFlags::empty(),
+            Self::Direct => FunctionFlags::SQLITE_DIRECTONLY,
+        };
+        FunctionFlags::SQLITE_UTF8 | access
+    }
+}
+
+/// An aggregate of one argument.
+#[derive(Clone, Copy)]
+pub struct Fold {
+    pub step: fn(&mut Totals, ValueRef) -> Result<()>,
+    pub finish: fn(Totals) -> Result<Value>,
+}
+
+/// Running sums, and the count of what went into them.
+#[derive(Default)]
+pub struct Totals {
+    pub sums: Vec<f64>,
+    pub count: u64,
+}
+
 #[derive(Clone, Copy)]
 pub enum Body {
     Scalar(fn(&Call) -> Result<Value>),
@@ -73,18 +77,11 @@ pub enum TableBody {
 
 impl Function {
     /// Fixed arities let another extension have a function of the same name.
-    fn arities(&self) -> std::ops::RangeInclusive<usize> {
+    pub(super) fn arities(&self) -> std::ops::RangeInclusive<usize> {
         self.arguments.len()..=self.arguments.len() + usize::from(!self.options.is_empty())
     }
 
-    pub fn register(&'static self, connection: &Connection, session: &Arc<Session>) -> rusqlite::Result<()> {
-        match self.body {
-            Body::Scalar(body) => scalar::register(connection, session, self, body),
-            Body::Aggregate(fold) => aggregate::register(connection, self, fold),
-            Body::Table(columns, body) => table::register(connection, session, self, columns, body),
-        }
+    pub(super) fn signature(&self) -> Signature {
+        Signature { name: self.name, arguments: self.arguments, options: self.options }
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -8,7 +8,7 @@ use std::ffi::c_int;
 
 use rusqlite::vtab::{IndexConstraintOp, IndexInfo};
 
-use super::in_list;
+use crate::sqlite::in_list;
 
 /// A look-up costs about as much as one in an index.
 const LOOK_UP: Estimate = Estimate { cost: 20.0, rows: 1 };

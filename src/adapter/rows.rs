@@ -5,14 +5,22 @@ use std::sync::{Arc, OnceLock};
 use rusqlite::types::{Value, ValueRef};
 use walkvec_format::Key;
 
-use super::equality::{Spellings, equal_key, number_of};
 use crate::error::Result;
-use crate::session::Session;
+use crate::runtime::Session;
+use crate::sqlite::Host;
+use crate::sqlite::equality::{Spellings, equal_key, number_of};
+
+/// The connection that is asking for a row.
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub host: &'a Host,
+    pub session: &'a Session,
+}
 
 /// Rows that are made as they are read.
 pub trait Rows {
     /// Moves to the next row, the first on the first call. False at the end.
-    fn advance(&mut self, session: &Session) -> Result<bool>;
+    fn advance(&mut self, caller: Caller) -> Result<bool>;
 
     fn cell(&self, column: usize) -> Value;
 
@@ -91,7 +99,7 @@ struct GridRows<I> {
 }
 
 impl<I: Iterator<Item = usize>> Rows for GridRows<I> {
-    fn advance(&mut self, _: &Session) -> Result<bool> {
+    fn advance(&mut self, _: Caller) -> Result<bool> {
         Ok(self.rest.next().map(|row| self.row = row).is_some())
     }
 

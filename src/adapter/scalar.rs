@@ -3,61 +3,62 @@
 use std::sync::Arc;
 
 use rusqlite::Connection;
-use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::functions::Context;
 use rusqlite::types::{Value, ValueRef};
 
-use super::{Access, Function, MAX_ARGUMENTS};
-use crate::call::Call;
+use super::call::Call;
+use super::function::{Access, Function};
+use super::scope::{Scope, Shared};
 use crate::error::{Result, guard};
-use crate::scope::Scope;
-use crate::session::Session;
+use crate::sqlite::Host;
+
+/// The most arguments of any function.
+const MAX_ARGUMENTS: usize = 4;
 
 /// SQLite keeps auxiliary data under a negative number for the whole statement, as its JSON
 /// functions do. Were it to stop, each call would only look its scope up again.
 const SCOPE_SLOT: i32 = -0x0077_7663;
 
-pub(super) fn flags(access: Access) -> FunctionFlags {
-    FunctionFlags::SQLITE_UTF8
-        | match access {
-            Access::Pure => FunctionFlags::SQLITE_INNOCUOUS | FunctionFlags::SQLITE_DETERMINISTIC,
-            Access::Lookup => FunctionFlags::SQLITE_INNOCUOUS,
-            Access::Trusted => FunctionFlags::empty(),
-            Access::Direct => FunctionFlags::SQLITE_DIRECTONLY,
-        }
-}
+type ScalarBody = fn(&Call) -> Result<Value>;
 
 pub fn register(
     connection: &Connection,
-    session: &Arc<Session>,
+    shared: &Arc<Shared>,
     function: &'static Function,
-    body: fn(&Call) -> Result<Value>,
+    body: ScalarBody,
 ) -> rusqlite::Result<()> {
     function.arities().try_for_each(|arity| {
-        let session = Arc::clone(session);
-        connection.create_scalar_function(function.name, arity as i32, flags(function.access), move |context| {
-            guard(function.name, || {
-                let arguments: [ValueRef; MAX_ARGUMENTS] =
-                    std::array::from_fn(|at| if at < arity { context.get_raw(at) } else { ValueRef::Null });
-                let call = Call {
-                    function,
-                    session: &session,
-                    scope: &|| scope(context, &session),
-                    arguments: &arguments[..arity],
-                    wanted_keys: None,
-                };
-                if function.access == Access::Direct {
-                    call.once(&[], || session.host.check_caller_is_no_schema(function.name))?;
-                }
-                body(&call)
-            })
-        })
+        assert!(arity <= MAX_ARGUMENTS);
+        let shared = Arc::clone(shared);
+        let callback = move |context: &Context| guard(function.name, || call(context, &shared, function, body));
+        connection.create_scalar_function(function.name, arity as i32, function.access.flags(), callback)
     })
 }
 
-fn scope(context: &Context, session: &Session) -> Result<Arc<Scope>> {
+#[inline(always)]
+fn call(context: &Context, shared: &Shared, function: &Function, body: ScalarBody) -> Result<Value> {
+    // SAFETY: only SQLite makes a `Context`, during a callback on the connection that `shared` was made for.
+    let host = &unsafe { shared.handle.enter() };
+    let arguments: [ValueRef; MAX_ARGUMENTS] =
+        std::array::from_fn(|at| if at < context.len() { context.get_raw(at) } else { ValueRef::Null });
+    let call = Call {
+        signature: function.signature(),
+        host,
+        shared,
+        scope: &|| scope(context, shared, host),
+        arguments: &arguments[..context.len()],
+        wanted_keys: None,
+    };
+    if function.access == Access::Direct {
+        call.once(&[], || host.check_caller_is_no_schema(function.name))?;
+    }
+    body(&call)
+}
+
+fn scope(context: &Context, shared: &Shared, host: &Host) -> Result<Arc<Scope>> {
     let held = match context.get_aux::<Arc<Scope>>(SCOPE_SLOT)? {
         Some(held) => held,
-        None => context.set_aux(SCOPE_SLOT, session.scope())?,
+        None => context.set_aux(SCOPE_SLOT, shared.scope(host))?,
     };
     Ok(Arc::clone(&held))
 }

@@ -10,18 +10,23 @@ use rusqlite::types::{Value, ValueRef};
 use rusqlite::vtab::{Context, Filters, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor};
 use rusqlite::{Connection, ffi};
 
-use super::equality::equal_key;
+use super::call::Call;
+use super::function::{Access, Function, TableBody};
 use super::plan::{Layout, Plan};
-use super::{Access, Function, Grid, Rows, TableBody, in_list};
-use crate::call::Call;
+use super::rows::{Caller, Grid, Rows};
+use super::scope::{Scope, Shared};
 use crate::error::{Result, bail, guard};
-use crate::scope::Scope;
-use crate::session::Session;
-use crate::value::owned;
+use crate::sqlite::equality::equal_key;
+use crate::sqlite::in_list;
+use crate::sqlite::value::owned;
+
+/// Guesses at the rows of a top-k function and of any other, for the planner.
+const FEW_ROWS: i64 = 10;
+const MANY_ROWS: i64 = 100_000;
 
 #[derive(Clone)]
 struct Definition {
-    session: Arc<Session>,
+    shared: Arc<Shared>,
     function: &'static Function,
     columns: &'static [&'static str],
     body: TableBody,
@@ -29,27 +34,27 @@ struct Definition {
 
 pub fn register(
     connection: &Connection,
-    session: &Arc<Session>,
+    shared: &Arc<Shared>,
     function: &'static Function,
     columns: &'static [&'static str],
     body: TableBody,
 ) -> rusqlite::Result<()> {
-    const MODULE: Module<Table> = Module::eponymous_only_module();
+    const MODULE: Module<FunctionTable> = Module::eponymous_only_module();
     connection.create_module(
         function.name,
         &MODULE,
-        Some(Definition { session: Arc::clone(session), function, columns, body }),
+        Some(Definition { shared: Arc::clone(shared), function, columns, body }),
     )
 }
 
 #[repr(C)]
-struct Table {
+struct FunctionTable {
     base: ffi::sqlite3_vtab,
     definition: Definition,
 }
 
-// SAFETY: `Table` is `repr(C)` and starts with `sqlite3_vtab`.
-unsafe impl<'vtab> VTab<'vtab> for Table {
+// SAFETY: `FunctionTable` is `repr(C)` and starts with `sqlite3_vtab`.
+unsafe impl<'vtab> VTab<'vtab> for FunctionTable {
     type Aux = Definition;
     type Cursor = Cursor;
 
@@ -88,7 +93,7 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
             required_arguments: function.arguments.len(),
             all_arguments: *function.arities().end(),
             is_keyed: matches!(body, TableBody::Whole(_) | TableBody::Keyed(_)),
-            rows: if matches!(body, TableBody::PerRow(_)) { 10 } else { 100_000 },
+            rows: if matches!(body, TableBody::PerRow(_)) { FEW_ROWS } else { MANY_ROWS },
         };
         guard(function.name, || Ok(layout.plan(info)))
     }
@@ -97,7 +102,9 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
         let definition = self.definition.clone();
         // A correlated subquery opens its next cursor before it closes the last, so taking the
         // scope here keeps that alive.
-        let scope = guard(definition.function.name, || Ok(definition.session.scope()))?;
+        // SAFETY: SQLite is calling xOpen, on the connection that the module was registered with.
+        let host = unsafe { definition.shared.handle.enter() };
+        let scope = guard(definition.function.name, || Ok(definition.shared.scope(&host)))?;
         Ok(Cursor {
             base: ffi::sqlite3_vtab_cursor::default(),
             definition,
@@ -127,7 +134,7 @@ struct Cursor {
 
 impl Cursor {
     fn start(&mut self, arguments: &[ValueRef], wanted_keys: Option<&[ValueRef]>) -> Result<()> {
-        let Definition { ref session, function, body, .. } = self.definition;
+        let Definition { ref shared, function, body, .. } = self.definition;
         if arguments.len() < function.arguments.len() {
             bail!("it takes the arguments ({})", function.arguments.join(", "));
         }
@@ -136,7 +143,16 @@ impl Cursor {
             self.first_rowid.take();
             self.grid = None;
         }
-        let call = Call { function, session, scope: &|| Ok(Arc::clone(&self.scope)), arguments, wanted_keys };
+        // SAFETY: only xFilter calls this.
+        let host = &unsafe { shared.handle.enter() };
+        let call = Call {
+            signature: function.signature(),
+            host,
+            shared,
+            scope: &|| Ok(Arc::clone(&self.scope)),
+            arguments,
+            wanted_keys,
+        };
         let grid = match (body, self.grid.take()) {
             (TableBody::Stream(stream) | TableBody::Keyed(stream), _) => {
                 self.rows = Some(stream(&call)?);
@@ -173,8 +189,11 @@ unsafe impl VTabCursor for Cursor {
     #[inline(always)]
     fn next(&mut self) -> rusqlite::Result<()> {
         self.row += 1;
+        let shared = &self.definition.shared;
+        // SAFETY: SQLite is calling xNext, or xFilter.
+        let caller = Caller { host: &unsafe { shared.handle.enter() }, session: &shared.session };
         if let Some(rows) = &mut self.rows
-            && !guard(self.definition.function.name, || rows.advance(&self.definition.session))?
+            && !guard(self.definition.function.name, || rows.advance(caller))?
         {
             self.rows = None;
         }

@@ -1,11 +1,15 @@
+use rusqlite::Connection;
+use rusqlite::types::Value;
+
 use super::*;
+use crate::error::Result;
 
 struct Panics {
     when_advancing: bool,
 }
 
 impl Rows for Panics {
-    fn advance(&mut self, _: &Session) -> Result<bool> {
+    fn advance(&mut self, _: Caller) -> Result<bool> {
         if self.when_advancing { panic!("planted") } else { Ok(true) }
     }
 
@@ -31,9 +35,8 @@ const FUNCTIONS: &[Function] = &[
 #[test]
 fn a_panic_in_any_callback_becomes_a_sql_error() {
     let connection = Connection::open_in_memory().unwrap();
-    let session = Arc::new(Session::new(Host::new(&connection)));
+    register(&connection, FUNCTIONS.iter()).unwrap();
     for function in FUNCTIONS {
-        function.register(&connection, &session).unwrap();
         let from = if matches!(function.body, Body::Table(..)) { "* FROM" } else { "" };
         let error = connection.query_row(&format!("SELECT {from} {}(1)", function.name), [], |_| Ok(())).unwrap_err();
         assert_eq!(error.to_string(), format!("{}: internal error, please report it: planted", function.name));

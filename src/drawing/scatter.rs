@@ -1,5 +1,7 @@
 //! A scatter plot as SVG, whose size does not grow with the number of points.
 
+use walkvec_engine::memory::Buffer;
+
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
@@ -30,8 +32,8 @@ const UNLABELLED: usize = 10;
 
 pub struct Scatter {
     pub title: String,
-    pub points: Vec<[f32; 2]>,
-    pub classes: Vec<Option<u32>>,
+    pub points: Buffer<[f32; 2]>,
+    pub classes: Buffer<Option<u32>>,
     pub class_names: Vec<String>,
     /// One for each point, or none.
     pub names: Vec<String>,

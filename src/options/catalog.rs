@@ -1,8 +1,8 @@
-//! Every option, and the groups in which functions take them.
+//! The options, and the groups in which functions take them. A choice is declared beside the enum that it gives.
 
-use super::Kind::{self, Choice, KeySet, OptionalColumn, Text};
-use super::Opt;
-use super::Role::{Column, Other, Result};
+use super::declaration::Kind::{self, KeySet, OptionalColumn, Text};
+use super::declaration::Opt;
+use super::declaration::Role::{Column, Other, Result};
 
 const fn integer(min: u64, max: u64, default: Option<u64>) -> Kind {
     Kind::Integer { min, max, default }
@@ -57,33 +57,27 @@ options! {
     TEMPERATURE = "temperature", real(0.0, 100.0, None), Result;
     REGULARIZATION = "regularization", real(0.0, 10.0, None), Result;
     NORM = "norm", integer(1, 2, Some(1)), Result;
-    LOSS = "loss", Choice(&["adversarial", "margin"]), Result;
     VALID = "valid", real(0.0, 0.5, Some(0.1)), Other;
     TEST = "test", real(0.0, 0.5, Some(0.1)), Other;
     MEMBERS = "members", Text, Other;
     FILTER = "filter", Text, Other;
     BY_RELATION = "by_relation", OFF, Other;
 
-    PATTERN_LENGTH = "length", integer(1, walkvec_engine::anonymous::MAX_LENGTH as u64, Some(7)), Result;
+    PATTERN_LENGTH = "length", integer(1, walkvec_engine::methods::anonymous::MAX_LENGTH as u64, Some(7)), Result;
     EXACT = "exact", UNSET, Result;
     EPSILON = "epsilon", real(1e-6, 2.0, Some(0.1)), Result;
     DELTA = "delta", real(1e-100, 1.0, Some(0.01)), Result;
-    SAMPLES = "samples", integer(1, walkvec_engine::anonymous::MAX_SAMPLES, None), Result;
-    GRAPH_METHOD = "method", Choice(&["distribution", "pooled", "learned"]), Result;
-    GROUP_METHOD = "method", Choice(&["average", "sum", "virtual"]), Result;
+    SAMPLES = "samples", integer(1, walkvec_engine::methods::anonymous::MAX_SAMPLES, None), Result;
 
     K = "k", integer(1, u32::MAX as u64, Some(10)), Other;
     AMONG = "among", KeySet, Other;
     PREFIX = "prefix", Text, Other;
-    METRIC = "metric", Choice(&["cosine", "dot", "l2"]), Other;
     EXCLUDE_KNOWN = "exclude_known", UNSET, Other;
     EXCLUDE_SELF = "exclude_self", UNSET, Other;
-    PART = "part", Choice(&["embeddings", "relations"]), Other;
 
     BALANCED = "balanced", OFF, Other;
     TRAIN_FRACTION = "train_fraction", real(0.001, 0.999, Some(0.5)), Other;
     SPLITS = "splits", integer(1, 1000, Some(5)), Other;
-    OPERATOR = "operator", Choice(&["hadamard", "concat", "average", "l1", "l2"]), Other;
     HOLDOUT = "holdout", real(0.001, 0.999, Some(0.5)), Other;
     LABELS = "labels", Text, Other;
     TITLE = "title", Text, Other;
@@ -101,8 +95,5 @@ options! {
 
 pub const GRAPH_SOURCE: &[&Opt] = &[&SRC, &DST, &WEIGHT, &GRAPH, &DIRECTED, &SRC_PREFIX, &DST_PREFIX, &SIDES, &STRICT];
 pub const TRIPLE_SOURCE: &[&Opt] = &[&HEAD, &RELATION, &TAIL, &STRICT];
-pub const WALKING: &[&Opt] = &[&WALKS, &LENGTH, &P, &Q, &SEED];
-pub const SKIP_GRAM: &[&Opt] = &[&DIM, &WINDOW, &NEGATIVES, &EPOCHS, &LEARNING_RATE];
-pub const REFRESH: &[&Opt] = &[&BASE, &FREEZE];
 pub const SELECTION: &[&Opt] = &[&AMONG, &PREFIX];
 pub const LONG_WORK: &[&Opt] = &[&THREADS, &TIMEOUT, &MAX_MEMORY, &PROGRESS];

@@ -1,38 +1,19 @@
 //! ```sql
 //! SELECT graph, pattern, probability FROM anon_walk_dist('bonds', '{graph: "molecule_id", length: 5}');
-//! SELECT anon_walk_train('bonds', '{graph: "molecule_id", name: "molecules"}');
 //! ```
 
 use rusqlite::types::Value;
-use walkvec_engine::anonymous::{
-    self, Distribution, Estimator, Learning, MAX_LENGTH, MAX_SAMPLES, Patterns, samples_for,
-};
-use walkvec_engine::matrix::Matrix;
-use walkvec_format::{Links, ModelId};
+use walkvec_engine::memory::Buffer;
+use walkvec_engine::methods::anonymous::{Distribution, MAX_LENGTH, Patterns, samples_for};
 
-use crate::call::Call;
+use crate::adapter::{Access, Body, Call, Function, Grid, TableBody};
 use crate::error::{Result, bail};
-use crate::job::Job;
-use crate::options::catalog::*;
-use crate::options::{Opt, Options};
-use crate::source::{Collection, read_collection, settle_prefixes};
-use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::training::{Method, Notes, PUBLISH_BYTES, Training, train_once, vectors};
-use crate::value::{count, key_value, real};
-
-pub const ANON_WALK: Method = Method { name: "anon_walk", revision: 1 };
-
-const ESTIMATING: &[&Opt] = &[&PATTERN_LENGTH, &EXACT, &EPSILON, &DELTA, &SAMPLES, &SEED];
-const LEARNING: &[&Opt] = &[&DIM, &WINDOW, &LEARNING_RATE];
+use crate::methods::{ESTIMATING, estimator};
+use crate::options::catalog::{GRAPH_SOURCE, LONG_WORK};
+use crate::source::{Collection, EdgeReading, Input};
+use crate::sqlite::value::{count, key_value, real};
 
 pub const FUNCTIONS: &[Function] = &[
-    Function {
-        name: "anon_walk_train",
-        arguments: &["edges"],
-        options: &[GRAPH_SOURCE, &[&GRAPH_METHOD, &NAME, &KEEP], ESTIMATING, LEARNING, LONG_WORK],
-        access: Access::Direct,
-        body: Body::Scalar(|call| train_once(call, || train(call))),
-    },
     Function {
         name: "anon_walk_dist",
         arguments: &["edges"],
@@ -73,7 +54,9 @@ fn list_patterns(call: &Call) -> Result<Grid> {
 }
 
 fn count_samples(call: &Call) -> Result<Value> {
-    let (patterns, epsilon, delta) = (patterns_argument(call)?, call.number(1)?, call.number(2)?);
+    let patterns = patterns_argument(call)?;
+    let epsilon = call.number(1)?;
+    let delta = call.number(2)?;
     if epsilon <= 0.0 || delta <= 0.0 || delta > 1.0 {
         bail!("`epsilon` must be above 0, and `delta` above 0 and at most 1");
     }
@@ -83,39 +66,13 @@ fn count_samples(call: &Call) -> Result<Value> {
     }
 }
 
-fn estimator(options: &mut Options) -> Result<Estimator> {
-    let patterns = Patterns::new(options.size(&PATTERN_LENGTH));
-    let exact = options.given(&EXACT).map(|exact| *exact == true);
-    let samples = match options.given(&SAMPLES) {
-        Some(_) => {
-            options.exclude(&[&EPSILON, &DELTA], "when `samples` is given").map(|()| options.integer(&SAMPLES))?
-        }
-        None => samples_for(patterns.count(), options.real(&EPSILON), options.real(&DELTA)) as u64,
-    };
-    if samples > MAX_SAMPLES && exact != Some(true) {
-        bail!(
-            "this `epsilon` asks for {samples} walks in each graph, and the limit is {MAX_SAMPLES}; \
-             raise it, or lower `length`"
-        );
-    }
-    Ok(Estimator { patterns, exact, samples, seed: options.integer(&SEED) })
-}
-
-/// `more` is the memory that the caller needs besides.
-fn estimate(job: &Job, estimator: &Estimator, collection: &Collection, more: u64) -> Result<Vec<Distribution>> {
-    let plan = job.run(|watch| Ok(estimator.plan(&collection.graphs, watch)?))?;
-    job.need(estimator.bytes(&plan, job.threads()).saturating_add(more), "the distributions")?;
-    job.run(|watch| Ok(estimator.distributions(&collection.graphs, &plan, watch)?))
-}
-
 fn list_distributions(call: &Call) -> Result<Grid> {
     let (mut options, job) = call.start()?;
     let estimator = estimator(&mut options)?;
-    settle_prefixes(&mut options)?;
-    let collection = read_collection(&job, call.text(0)?, &options)?;
-    let (graphs, keys) = (estimate(&job, &estimator, &collection, 0)?, collection.keys);
-    let mut firsts = vec![0];
-    graphs.iter().for_each(|graph| firsts.push(firsts[firsts.len() - 1] + graph.probabilities.len()));
+    let collection = Collection::read(&job, &[call.text(0)?], &EdgeReading::new(&mut options)?)?;
+    let graphs = job.run(|watch| Ok(estimator.distributions(&collection.graphs, watch)?))?;
+    let firsts = job.here(|| first_rows(&graphs))?;
+    let keys = collection.has_graph_column.then_some(collection.keys);
     Ok(Grid::new(firsts[graphs.len()], move |row, column| {
         let graph = firsts.partition_point(|&first| first <= row) - 1;
         let (pattern, probability) = graphs[graph].probabilities[row - firsts[graph]];
@@ -128,66 +85,11 @@ fn list_distributions(call: &Call) -> Result<Grid> {
     }))
 }
 
-enum Plan {
-    Distribution(Estimator),
-    Learning(Learning),
-}
-
-fn plan(options: &mut Options) -> Result<Plan> {
-    let Some(graph_vectors) = options.choice(&GRAPH_METHOD, &[None, Some(false), Some(true)]) else {
-        options.exclude(LEARNING, "to the method `distribution`, which has one coordinate for each pattern")?;
-        return estimator(options).map(Plan::Distribution);
-    };
-    options
-        .exclude(&[&EXACT, &EPSILON, &DELTA], "to the methods `pooled` and `learned`, which draw `samples` walks")?;
-    options.default_to(&SAMPLES, anonymous::DEFAULT_SAMPLES);
-    options.default_to(&LEARNING_RATE, anonymous::DEFAULT_LEARNING_RATE);
-    options.default_to(&WINDOW, anonymous::DEFAULT_WINDOW);
-    Ok(Plan::Learning(Learning {
-        patterns: Patterns::new(options.size(&PATTERN_LENGTH)),
-        graph_vectors,
-        dim: options.size(&DIM),
-        window: options.size(&WINDOW),
-        samples: options.integer(&SAMPLES),
-        learning_rate: options.real(&LEARNING_RATE) as f32,
-        seed: options.integer(&SEED),
-    }))
-}
-
-fn train(call: &Call) -> Result<ModelId> {
-    let mut training = Training::begin(call, &ANON_WALK)?;
-    let plan = plan(&mut training.options)?;
-    let job = &training.job;
-    let collection = read_collection(job, call.text(0)?, &training.options)?;
-    let graphs = &collection.graphs;
-    training.finish(
-        |digest| collection.digest(digest),
-        |publisher| {
-            let edges = graphs.iter().map(|graph| graph.ends.len()).sum();
-            let mut notes =
-                Notes::counts(&[("graphs", graphs.len()), ("edges", edges), ("skipped_rows", collection.skipped)]);
-            let matrix = match &plan {
-                Plan::Distribution(estimator) => {
-                    let dim = estimator.patterns.count();
-                    let found =
-                        estimate(job, estimator, &collection, Matrix::bytes(graphs.len(), dim) + PUBLISH_BYTES)?;
-                    notes.stats.insert("exact_graphs".into(), found.iter().filter(|graph| graph.exact).count().into());
-                    let fill = |graph: usize, vector: &mut [f32]| {
-                        found[graph]
-                            .probabilities
-                            .iter()
-                            .for_each(|&(pattern, probability)| vector[pattern as usize] = probability as f32)
-                    };
-                    job.run(|watch| Ok(Matrix::build(graphs.len(), dim, watch, fill)?))?
-                }
-                Plan::Learning(learning) => {
-                    job.need(learning.bytes(graphs) + PUBLISH_BYTES, "training")?;
-                    let trained = job.run(|watch| Ok(learning.train(graphs, watch)?))?;
-                    notes = notes.with_loss(trained.loss);
-                    trained.vectors
-                }
-            };
-            job.run(|watch| publisher.publish(vectors(&collection.model_keys(), &matrix), Links::None, notes, watch))
-        },
-    )
+/// The row at which each graph starts, and then the count of all rows.
+fn first_rows(graphs: &[Distribution]) -> Result<Buffer<usize>> {
+    let mut firsts = Buffer::filled(graphs.len() + 1, 0)?;
+    for (at, graph) in graphs.iter().enumerate() {
+        firsts[at + 1] = firsts[at] + graph.probabilities.len();
+    }
+    Ok(firsts)
 }

@@ -1,124 +1,114 @@
 //! ```sql
-//! SELECT model_is_stale('people', 'friendships');
 //! SELECT key, distance FROM model_drift('last_week', 'people') ORDER BY distance DESC LIMIT 10;
 //! ```
 
 use rusqlite::types::Value;
+use walkvec_engine::Watch;
 use walkvec_engine::analysis::align;
-use walkvec_engine::matrix::Matrix;
+use walkvec_engine::memory::Buffer;
 use walkvec_format::{Keys, Manifest};
 
-use super::graphs::ANON_WALK;
-use super::knowledge::{COMPLEX, ROTATE, TRANSE};
-use super::nodes::NODE2VEC;
-use super::store::IMPORT;
-use super::subgraphs::SUBGRAPH;
-use crate::call::Call;
+use crate::adapter::{Access, Body, Call, Function, Grid, TableBody};
 use crate::error::{Result, bail};
-use crate::options::catalog::*;
-use crate::source::{
-    digest_vectors, read_collection, read_graph, read_members, read_triples, read_vectors, settle_prefixes,
-};
-use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::training::digest;
-use crate::value::{key_value, real};
+use crate::methods::has_fixed_space;
+use crate::model::KeyedVectors;
+use crate::options::catalog::LONG_WORK;
+use crate::sqlite::value::{key_value, real};
 
-pub const FUNCTIONS: &[Function] = &[
-    Function {
-        name: "model_is_stale",
-        arguments: &["model", "source"],
-        options: &[GRAPH_SOURCE, TRIPLE_SOURCE, &[&KEY, &EMBEDDING, &MEMBERS, &GROUP, &NODE], LONG_WORK],
-        access: Access::Direct,
-        body: Body::Scalar(|call| Ok(Value::clone(&*call.once(call.arguments, || is_stale(call))?))),
+pub const FUNCTIONS: &[Function] = &[Function {
+    name: "model_drift",
+    arguments: &["old", "new"],
+    options: &[LONG_WORK],
+    access: Access::Trusted,
+    body: Body::Table(&["key", "status", "distance"], TableBody::Whole(drift)),
+}];
+
+/// What became of a key, with its rows in the two models.
+#[derive(Clone, Copy)]
+enum Change {
+    Added {
+        new: u32,
     },
-    Function {
-        name: "model_drift",
-        arguments: &["old", "new"],
-        options: &[LONG_WORK],
-        access: Access::Trusted,
-        body: Body::Table(&["key", "status", "distance"], TableBody::Whole(drift)),
+    Removed {
+        old: u32,
     },
-];
-
-fn is_stale(call: &Call) -> Result<Value> {
-    let (model, text, (mut options, job)) = (call.model(0)?, call.text(1)?, call.start()?);
-    let Manifest { identity, columns, .. } = model.manifest();
-    options.inherit(&identity.options)?;
-    options.inherit(columns)?;
-    settle_prefixes(&mut options)?;
-    let (job, options, method) = (&job, &options, identity.method.as_str());
-    let input = if method == NODE2VEC.name {
-        let source = read_graph(job, text, options)?;
-        digest(job, |digest| source.digest(digest))?
-    } else if [TRANSE.name, ROTATE.name, COMPLEX.name].contains(&method) {
-        let source = read_triples(job, text, options)?;
-        digest(job, |digest| source.digest(digest))?
-    } else if method == ANON_WALK.name {
-        let source = read_collection(job, text, options)?;
-        digest(job, |digest| source.digest(digest))?
-    } else if method == SUBGRAPH.name {
-        let Some(members) = options.text(&MEMBERS) else {
-            bail!("this model has two sources; give the second with the option `members`")
-        };
-        let (source, members) = (read_graph(job, text, options)?, read_members(job, members, options)?);
-        digest(job, |digest| source.digest(digest).and_then(|()| members.digest(digest)))?
-    } else if method == IMPORT.name {
-        let (keys, vectors) = read_vectors(job, text, options)?;
-        digest(job, |digest| digest_vectors(digest, &keys, &vectors))?
-    } else {
-        bail!("this release does not know the method {method}")
-    };
-    Ok((input != identity.input).into())
-}
-
-/// A distribution's coordinates are fixed, whatever it was made from.
-fn share_a_space(a: &Manifest, b: &Manifest) -> bool {
-    let is_distribution = |manifest: &Manifest| {
-        manifest.identity.options.get(GRAPH_METHOD.name).is_some_and(|method| method == "distribution")
-    };
-    a.space == b.space || is_distribution(a) && is_distribution(b)
-}
-
-/// Every key of either, in order, with its row in each.
-fn merge(old: &Keys, new: &Keys) -> Vec<[Option<u32>; 2]> {
-    let (mut merged, mut next) = (Vec::new(), [0, 0]);
-    loop {
-        let keys = [0, 1].map(|side| (next[side] < [old, new][side].len()).then(|| [old, new][side].get(next[side])));
-        let Some(least) = keys.into_iter().flatten().min() else { return merged };
-        let rows = [0, 1].map(|side| (keys[side] == Some(least)).then_some(next[side] as u32));
-        next = [0, 1].map(|side| next[side] + usize::from(rows[side].is_some()));
-        merged.push(rows);
-    }
+    /// `place` is among the keys that were kept.
+    Kept {
+        old: u32,
+        new: u32,
+        place: u32,
+    },
 }
 
 fn drift(call: &Call) -> Result<Grid> {
-    let (old_model, new_model, (_, job)) = (call.model(0)?, call.model(1)?, call.start()?);
-    let (dim, new_dim) = (old_model.manifest().dim, new_model.manifest().dim);
-    if dim != new_dim {
-        bail!("the models' vectors have different lengths, {dim} and {new_dim}");
-    }
-    let (old, new) = (old_model.embeddings(&job)?.clone(), new_model.embeddings(&job)?.clone());
-    job.need(2 * Matrix::bytes(old.keys.len().min(new.keys.len()), dim), "comparing")?;
-    let rows = job.run(|watch| {
-        let merged = merge(&old.keys, &new.keys);
-        let (old_rows, new_rows): (Vec<u32>, Vec<u32>) = merged.iter().filter_map(|[old, new]| old.zip(*new)).unzip();
-        let (before, after) = (old.vectors.select(&old_rows, watch)?, new.vectors.select(&new_rows, watch)?);
-        let mut distances = match old_rows.is_empty() || share_a_space(old_model.manifest(), new_model.manifest()) {
-            true => align::distances(&before, &after),
-            false => align::aligned_distances(before, after, watch)?,
-        }
-        .into_iter();
-        Ok(merged
-            .into_iter()
-            .map(|[old, new]| (old, new, old.and(new).and_then(|_| distances.next())))
-            .collect::<Vec<_>>())
-    })?;
-    Ok(Grid::new(rows.len(), move |row, column| match (column, rows[row]) {
-        (0, (_, Some(row), _)) => key_value(&new.keys, row as usize),
-        (0, (Some(row), ..)) => key_value(&old.keys, row as usize),
-        (1, (None, ..)) => Value::Text("added".into()),
-        (1, (_, None, _)) => Value::Text("removed".into()),
-        (1, _) => Value::Text("kept".into()),
-        (_, (.., distance)) => distance.map_or(Value::Null, real),
+    let old_model = call.model(0)?;
+    let new_model = call.model(1)?;
+    let (_, job) = call.start()?;
+    let needs_turning = !share_a_space(old_model.manifest(), new_model.manifest())?;
+    let old = old_model.embeddings(&job)?.clone();
+    let new = new_model.embeddings(&job)?.clone();
+    let changes = job.run(|_| changes(&old.keys, &new.keys))?;
+    let distances = job.run(|watch| distances(&old, &new, &changes, needs_turning, watch))?;
+    Ok(Grid::new(changes.len(), move |row, column| match (column, changes[row]) {
+        (0, Change::Added { new: row } | Change::Kept { new: row, .. }) => key_value(&new.keys, row as usize),
+        (0, Change::Removed { old: row }) => key_value(&old.keys, row as usize),
+        (1, Change::Added { .. }) => Value::Text("added".into()),
+        (1, Change::Removed { .. }) => Value::Text("removed".into()),
+        (1, Change::Kept { .. }) => Value::Text("kept".into()),
+        (_, Change::Kept { place, .. }) => real(distances[place as usize]),
+        _ => Value::Null,
     }))
+}
+
+fn share_a_space(old: &Manifest, new: &Manifest) -> Result<bool> {
+    if old.dim != new.dim {
+        bail!("the models' vectors have different lengths, {} and {}", old.dim, new.dim);
+    }
+    let same_method = old.identity.method == new.identity.method;
+    Ok(old.space == new.space || same_method && has_fixed_space(old)? && has_fixed_space(new)?)
+}
+
+/// For every key of either model, in order.
+fn changes(old_keys: &Keys, new_keys: &Keys) -> Result<Buffer<Change>> {
+    let mut changes = Buffer::with_capacity(old_keys.len().max(new_keys.len()))?;
+    let mut old_rows = (0..).zip(old_keys.iter()).peekable();
+    let mut place = 0;
+    for (new, key) in (0..).zip(new_keys.iter()) {
+        while let Some((old, _)) = old_rows.next_if(|&(_, old_key)| old_key < key) {
+            changes.push(Change::Removed { old })?;
+        }
+        match old_rows.next_if(|&(_, old_key)| old_key == key) {
+            Some((old, _)) => {
+                changes.push(Change::Kept { old, new, place })?;
+                place += 1;
+            }
+            None => changes.push(Change::Added { new })?,
+        }
+    }
+    changes.extend(old_rows.map(|(old, _)| Change::Removed { old }))?;
+    Ok(changes)
+}
+
+/// How far each kept key moved.
+fn distances(
+    old: &KeyedVectors,
+    new: &KeyedVectors,
+    changes: &[Change],
+    needs_turning: bool,
+    watch: &Watch,
+) -> Result<Buffer<f32>> {
+    let mut old_rows = Buffer::default();
+    let mut new_rows = Buffer::default();
+    for &change in changes {
+        if let Change::Kept { old, new, .. } = change {
+            old_rows.push(old)?;
+            new_rows.push(new)?;
+        }
+    }
+    let before = old.vectors.select(&old_rows, watch)?;
+    let after = new.vectors.select(&new_rows, watch)?;
+    if needs_turning && !old_rows.is_empty() {
+        return Ok(align::aligned_distances(before, after, watch)?);
+    }
+    Ok(align::distances(&before, &after)?)
 }

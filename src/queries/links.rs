@@ -4,86 +4,110 @@
 //! ```
 
 use rusqlite::types::Value;
-use walkvec_engine::analysis::links::{self, Operator, Pairs};
-use walkvec_engine::matrix::Matrix;
+use walkvec_engine::analysis::links::{Operator, Pairs};
+use walkvec_engine::memory::Buffer;
+use walkvec_engine::methods::skipgram::SkipGram;
 use walkvec_engine::simd::math::sigmoid;
-use walkvec_format::Keys;
+use walkvec_format::{Keys, Manifest};
 
-use super::nodes::{skipgram_options, train_bytes};
-use crate::call::Call;
+use crate::adapter::{Access, Body, Call, Function, Grid, TableBody};
 use crate::error::{Result, bail};
-use crate::options::catalog::*;
-use crate::selection::Prefix;
-use crate::source::{prefixes, read_graph, read_pairs, settle_prefixes};
-use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::value::{check_key_type, key_value, prefixed, real};
+use crate::methods::NodeMethod;
+use crate::model::Prefix;
+use crate::options::catalog::{DST, DST_PREFIX, GRAPH_SOURCE, HOLDOUT, LONG_WORK, SEED, SRC, SRC_PREFIX, STRICT};
+use crate::options::{Choice, Opt, Options, Role, choice};
+use crate::source::{ColumnChoices, EdgeReading, GraphSource, read_pairs};
+use crate::sqlite::value::{check_key_type, key_value, prefixed, real};
+
+const OPERATOR: Choice<Operator> = choice!("operator", Role::Other, [
+    "hadamard" => Operator::Hadamard,
+    "concat" => Operator::Concat,
+    "average" => Operator::Average,
+    "l1" => Operator::L1,
+    "l2" => Operator::L2,
+]);
+
+const PREFIXES: [&Opt; 2] = [&SRC_PREFIX, &DST_PREFIX];
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "link_predict",
         arguments: &["model", "pairs"],
-        options: &[&[&SRC, &DST, &SRC_PREFIX, &DST_PREFIX, &STRICT, &OPERATOR, &SEED], LONG_WORK],
+        options: &[&[&SRC, &DST, &SRC_PREFIX, &DST_PREFIX, &STRICT, &OPERATOR.option, &SEED], LONG_WORK],
         access: Access::Direct,
         body: Body::Table(&["src", "dst", "probability"], TableBody::Whole(predict)),
     },
     Function {
         name: "link_evaluate",
         arguments: &["edges"],
-        options: &[GRAPH_SOURCE, WALKING, SKIP_GRAM, &[&HOLDOUT], LONG_WORK],
+        options: &[GRAPH_SOURCE, SkipGram::OPTIONS, &[&HOLDOUT], LONG_WORK],
         access: Access::Direct,
-        body: Body::Table(&["operator", "auc"], TableBody::Whole(evaluate)),
+        body: Body::Table(&["operator", "auc"], TableBody::Whole(evaluate::<SkipGram>)),
     },
 ];
 
 /// The nodes of each side, where the two ends have different prefixes.
-fn sides(keys: &Keys, prefixes: [&str; 2]) -> Option<[Vec<u32>; 2]> {
+fn sides(keys: &Keys, prefixes: [&str; 2]) -> Result<Option<[Buffer<u32>; 2]>> {
     if prefixes[0] == prefixes[1] {
-        return None;
+        return Ok(None);
     }
+    // The shorter prefix may be the start of the longer.
     let longer = usize::from(prefixes[1].len() > prefixes[0].len());
-    let (with_longer, others) =
-        (0..keys.len() as u32).partition(|&row| keys.get(row as usize).to_string().starts_with(prefixes[longer]));
-    let sides: [Vec<u32>; 2] = if longer == 0 { [with_longer, others] } else { [others, with_longer] };
-    sides.iter().all(|side| !side.is_empty()).then_some(sides)
+    let mut sides: [Buffer<u32>; 2] = Default::default();
+    for (row, key) in (0..).zip(keys.iter()) {
+        let side = if key.to_string().starts_with(prefixes[longer]) { longer } else { 1 - longer };
+        sides[side].push(row)?;
+    }
+    Ok(sides.iter().all(|side| !side.is_empty()).then_some(sides))
+}
+
+/// One column of the pairs that are asked about.
+struct End<'a> {
+    ids: &'a Keys,
+    given_prefix: Option<&'a str>,
+    trained_prefix: &'a str,
+}
+
+impl End<'_> {
+    /// The model's row for each id, which may come with its prefix, or without the one that it was trained with.
+    fn rows(&self, manifest: &Manifest, keys: &Keys) -> Result<Buffer<Option<u32>>> {
+        check_key_type(self.ids.key_type(), keys.key_type())?;
+        Prefix::new(self.given_prefix.unwrap_or_default(), manifest, self.ids.key_type()).check_is_on_some(keys)?;
+        let tries = self.given_prefix.map_or([self.trained_prefix, ""], |given| [given; 2]);
+        let mut buffer = Vec::new();
+        let row = |id| tries.iter().find_map(|prefix| keys.find(prefixed(prefix, id, &mut buffer)));
+        Ok(Buffer::collect(self.ids.iter().map(row).map(|row| row.map(|row| row as u32)))?)
+    }
 }
 
 fn predict(call: &Call) -> Result<Grid> {
-    let (model, (options, job)) = (call.model(0)?, call.start()?);
-    let Some(edges) = model.edges(&job)? else {
-        bail!("a {} model has no edges to learn from", model.manifest().identity.method)
+    let model = call.model(0)?;
+    let manifest = model.manifest();
+    let (options, job) = call.start()?;
+    let Some(edges) = job.run(|watch| model.edges(watch))? else {
+        bail!("a {} model has no edges to learn from", manifest.identity.method)
     };
-    let (table, asked) = (model.embeddings(&job)?, read_pairs(&job, call.text(1)?, &options)?);
-    let trained_with = [&SRC_PREFIX, &DST_PREFIX].map(|option| {
-        model.manifest().identity.options.get(option.name).and_then(|prefix| prefix.as_str()).unwrap_or_default()
-    });
-    for (ids, option) in [(&asked.left, &SRC_PREFIX), (&asked.right, &DST_PREFIX)] {
-        check_key_type(ids.key_type(), table.keys.key_type())?;
-        Prefix::new(options.text(option).unwrap_or_default(), model.manifest(), ids.key_type())
-            .check_is_on_some(&table.keys)?;
-    }
-    // An id may come with its prefix, or without the one that the model was trained with.
-    let rows_of = |ids: &Keys, end: usize| -> Vec<Option<u32>> {
-        let (tries, mut buffer) = (
-            options.text([&SRC_PREFIX, &DST_PREFIX][end]).map_or([trained_with[end], ""], |given| [given; 2]),
-            Vec::new(),
-        );
-        ids.iter()
-            .map(|id| {
-                tries.iter().find_map(|prefix| table.keys.find(prefixed(prefix, id, &mut buffer))).map(|row| row as u32)
-            })
-            .collect()
+    let table = model.embeddings(&job)?;
+    let asked = read_pairs(&job, call.text(1)?, &ColumnChoices::new(&options))?;
+    let trained = Options::of_model(&PREFIXES, manifest)?;
+    let trained_prefixes = PREFIXES.map(|option| trained.text(option).unwrap_or_default());
+    let rows_of = |ids: &Keys, end: usize| {
+        End { ids, given_prefix: options.text(PREFIXES[end]), trained_prefix: trained_prefixes[end] }
+            .rows(manifest, &table.keys)
     };
-    let (sources, targets) = (rows_of(&asked.left, 0), rows_of(&asked.right, 1));
-    let in_model = |&[src, dst]: &[u32; 2]| Some([sources[src as usize]?, targets[dst as usize]?]);
 
-    let (operator, seed) = (options.choice(&OPERATOR, &Operator::ALL), options.integer(&SEED));
-    job.need(links::bytes(edges.ends.len(), table.vectors.dim()) + 40 * asked.pairs.len() as u64, "fitting")?;
-    let probabilities: Vec<Option<f32>> = job.run(|watch| {
-        let questions: Vec<_> = asked.pairs.iter().filter_map(in_model).collect();
-        let mut logits = Pairs { edges: &edges, sides: sides(&table.keys, trained_with) }
-            .predict(&table.vectors, operator, &questions, seed, watch)?
-            .into_iter();
-        Ok(asked.pairs.iter().map(|pair| in_model(pair).and_then(|_| logits.next()).map(sigmoid)).collect())
+    let probabilities = job.run(|watch| {
+        let sources = rows_of(&asked.left, 0)?;
+        let targets = rows_of(&asked.right, 1)?;
+        let in_model = |&[src, dst]: &[u32; 2]| Some([sources[src as usize]?, targets[dst as usize]?]);
+        let questions = Buffer::collect(asked.pairs.iter().filter_map(in_model))?;
+        let mut probabilities = Buffer::with_capacity(asked.pairs.len())?;
+        let pairs = Pairs { edges: &edges, sides: sides(&table.keys, trained_prefixes)? };
+        let logits =
+            pairs.predict(&table.vectors, options.choice(&OPERATOR), &questions, options.integer(&SEED), watch)?;
+        let mut logits = logits.iter().copied();
+        probabilities.extend(asked.pairs.iter().map(|pair| in_model(pair).and_then(|_| logits.next()).map(sigmoid)))?;
+        Ok(probabilities)
     })?;
     Ok(Grid::new(probabilities.len(), move |row, column| match column {
         0 => key_value(&asked.left, asked.pairs[row][0] as usize),
@@ -92,22 +116,23 @@ fn predict(call: &Call) -> Result<Grid> {
     }))
 }
 
-fn evaluate(call: &Call) -> Result<Grid> {
+fn evaluate<N: NodeMethod>(call: &Call) -> Result<Grid> {
     let (mut options, job) = call.start()?;
-    let settings = skipgram_options(&mut options)?;
-    settle_prefixes(&mut options)?;
-    let source = read_graph(&job, call.text(0)?, &options)?;
-    job.need(
-        train_bytes(&source, &settings)
-            + Matrix::bytes(source.edges.nodes, settings.dim)
-            + 3 * source.edges.bytes()
-            + links::bytes(source.edges.ends.len(), settings.dim),
-        "evaluating",
-    )?;
-    let (share, prefixes) = (options.real(&HOLDOUT), prefixes(&options));
-    let aucs = job.run(|watch| {
-        Ok(Pairs { edges: &source.edges, sides: sides(&source.keys, prefixes) }.evaluate(share, &settings, watch)?)
-    })?;
-    let names = OPERATOR.choices().iter().chain(&["common_neighbours"]);
-    Ok(Grid::of(names.zip(aucs).map(|(&name, auc)| [Value::Text(name.into()), real(auc)]).collect()))
+    let method = N::configure(&mut options)?;
+    let reading = EdgeReading::new(&mut options)?;
+    let source = call.read::<GraphSource>(&job, &[call.text(0)?], reading.clone())?;
+    job.run(|watch| {
+        let pairs = Pairs {
+            edges: &source.edges,
+            sides: sides(&source.keys, reading.prefixes.each_ref().map(String::as_str))?,
+        };
+        let trial = pairs.hold_out(options.real(&HOLDOUT), options.integer(&SEED), &method, watch)?;
+        let row = |name: &str, auc: f64| [Value::Text(name.into()), real(auc)];
+        let mut rows = Vec::new();
+        for &(name, operator) in OPERATOR.meanings {
+            rows.push(row(name, trial.operator_auc(operator, watch)?));
+        }
+        rows.push(row("common_neighbours", trial.common_neighbours_auc(watch)?));
+        Ok(Grid::of(rows))
+    })
 }

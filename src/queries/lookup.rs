@@ -9,15 +9,22 @@ use std::sync::{Arc, OnceLock};
 use rusqlite::types::{Value, ValueRef};
 use walkvec_format::{Key, Keys};
 
-use crate::call::Call;
+use crate::adapter::{Access, Body, Call, Caller, Function, Rows, TableBody};
 use crate::error::Result;
-use crate::model::{Model, Table};
-use crate::options::catalog::*;
-use crate::selection::Prefix;
-use crate::session::Session;
+use crate::model::{KeyedVectors, LoadedModel, Prefix, Stretch};
+use crate::options::catalog::PREFIX;
+use crate::options::{Choice, Role, choice};
 use crate::sqlite::equality::{Spellings, equal_key, number_of};
-use crate::sqlite::{Access, Body, Function, Rows, TableBody};
-use crate::value::vector_value;
+use crate::sqlite::value::vector_value;
+
+#[derive(Clone, Copy)]
+enum Listed {
+    Embeddings,
+    Relations,
+}
+
+const PART: Choice<Listed> =
+    choice!("part", Role::Other, ["embeddings" => Listed::Embeddings, "relations" => Listed::Relations]);
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
@@ -30,7 +37,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "model_vectors",
         arguments: &["model"],
-        options: &[&[&PREFIX, &PART]],
+        options: &[&[&PREFIX, &PART.option]],
         access: Access::Lookup,
         body: Body::Table(&["key", "embedding"], TableBody::Keyed(vectors)),
     },
@@ -41,7 +48,9 @@ fn vector(call: &Call) -> Result<Value> {
     let Some(key) = call.key(1, model.stored.embeddings().key_type())? else { return Ok(Value::Null) };
     let found = match model.loaded_embeddings() {
         Some(table) => table.keys.find(key).map(|row| vector_value(table.vectors.vector(row))),
-        None => model.look_up(&call.job(), key)?.map(|(table, row, _)| vector_value(table.vectors.vector(row))),
+        None => {
+            model.look_up(&call.job(), key)?.map(|found| vector_value(found.table.vectors.vector(found.rows.start)))
+        }
     };
     Ok(found.unwrap_or(Value::Null))
 }
@@ -58,41 +67,21 @@ fn vectors(call: &Call) -> Result<Box<dyn Rows>> {
 
 /// What the calls with the same arguments share.
 struct Listing {
-    model: Arc<Model>,
+    model: Arc<LoadedModel>,
     prefix: Prefix,
     /// Present if they are what is listed.
-    relations: Option<Table>,
+    relations: Option<KeyedVectors>,
     spellings: OnceLock<Spellings>,
-}
-
-/// Some rows of a table, which is a whole part of a model or one row group of it.
-struct Stretch {
-    table: Table,
-    /// The part's row at which `table` starts.
-    first: usize,
-    rows: Range<usize>,
-}
-
-impl Stretch {
-    fn whole(table: Table, first: usize) -> Self {
-        Self { rows: 0..table.keys.len(), table, first }
-    }
-
-    fn one_row(table: Table, row: usize, first: usize) -> Self {
-        Self { table, first, rows: row..row + 1 }
-    }
-
-    fn position(&self) -> usize {
-        self.first + self.rows.start
-    }
 }
 
 impl Listing {
     fn new(call: &Call) -> Result<Self> {
         let model = call.model(0)?;
         let options = call.options()?;
-        let relations =
-            options.choice(&PART, &[false, true]).then(|| model.relations(&call.job()).cloned()).transpose()?;
+        let relations = match options.choice(&PART) {
+            Listed::Embeddings => None,
+            Listed::Relations => Some(model.relations(&call.job())?.clone()),
+        };
         let key_type = relations.as_ref().map_or(model.stored.embeddings().key_type(), |table| table.keys.key_type());
         let prefix = Prefix::new(options.text(&PREFIX).unwrap_or_default(), model.manifest(), key_type);
         let listing = Self { model, prefix, relations, spellings: OnceLock::new() };
@@ -102,7 +91,7 @@ impl Listing {
         Ok(listing)
     }
 
-    fn loaded_table(&self) -> Option<&Table> {
+    fn loaded_table(&self) -> Option<&KeyedVectors> {
         self.relations.as_ref().or(self.model.loaded_embeddings())
     }
 
@@ -133,12 +122,10 @@ impl Listing {
     }
 
     fn look_up(&self, call: &Call, key: Key) -> Result<Option<Stretch>> {
-        Ok(match self.loaded_table() {
-            Some(table) => table.keys.find(key).map(|row| Stretch::one_row(table.clone(), row, 0)),
-            None => {
-                self.model.look_up(&call.job(), key)?.map(|(table, row, first)| Stretch::one_row(table, row, first))
-            }
-        })
+        match self.loaded_table() {
+            Some(table) => Ok(table.find(key)),
+            None => self.model.look_up(&call.job(), key),
+        }
     }
 
     fn spellings(&self, call: &Call) -> Result<&Spellings> {
@@ -161,19 +148,19 @@ struct VectorRows {
 }
 
 impl VectorRows {
-    fn next_stretch(&mut self, session: &Session) -> Result<Option<Stretch>> {
+    fn next_stretch(&mut self, caller: Caller) -> Result<Option<Stretch>> {
         if let Some(stretch) = self.stretches.next() {
             return Ok(Some(stretch));
         }
         let Some(group) = self.groups.next() else { return Ok(None) };
-        session.host.poll()?;
+        caller.host.poll()?;
         let file = self.listing.model.stored.embeddings();
-        Ok(Some(Stretch::whole(Table::read_group(file, group)?, file.groups()[group].start)))
+        Ok(Some(Stretch::whole(KeyedVectors::read_group(file, group)?, file.groups()[group].start)))
     }
 }
 
 impl Rows for VectorRows {
-    fn advance(&mut self, session: &Session) -> Result<bool> {
+    fn advance(&mut self, caller: Caller) -> Result<bool> {
         loop {
             if let Some(Stretch { table, rows, .. }) = &mut self.current
                 && let Some(row) = rows.find(|&row| self.listing.prefix.is_on(table.keys.get(row)))
@@ -181,7 +168,7 @@ impl Rows for VectorRows {
                 self.row = row;
                 return Ok(true);
             }
-            self.current = self.next_stretch(session)?;
+            self.current = self.next_stretch(caller)?;
             if self.current.is_none() {
                 return Ok(false);
             }

@@ -1,33 +1,37 @@
-//! The SQL functions, one file for each family.
+//! The SQL functions that make no model, one file for each family.
 
-mod analysis;
+mod anon_walks;
+mod classify;
 mod completion;
 mod drift;
-mod graphs;
-mod knowledge;
+mod graph_stats;
+mod kg_evaluate;
+mod kg_split;
 mod links;
 mod lookup;
 mod nearest;
-mod nodes;
 mod plot;
+mod ranking;
 mod store;
-mod subgraphs;
+mod structure;
+mod subject;
 mod vectors;
 mod walks;
 
-use crate::sqlite::Function;
+use crate::adapter::Function;
 
-pub fn all() -> impl Iterator<Item = &'static Function> {
+pub fn functions() -> impl Iterator<Item = &'static Function> {
     [
-        nodes::FUNCTIONS,
+        graph_stats::FUNCTIONS,
         walks::FUNCTIONS,
-        knowledge::FUNCTIONS,
+        kg_split::FUNCTIONS,
+        kg_evaluate::FUNCTIONS,
         completion::FUNCTIONS,
-        graphs::FUNCTIONS,
-        subgraphs::FUNCTIONS,
+        anon_walks::FUNCTIONS,
         lookup::FUNCTIONS,
         nearest::FUNCTIONS,
-        analysis::FUNCTIONS,
+        classify::FUNCTIONS,
+        structure::FUNCTIONS,
         links::FUNCTIONS,
         plot::FUNCTIONS,
         drift::FUNCTIONS,
@@ -37,6 +41,3 @@ pub fn all() -> impl Iterator<Item = &'static Function> {
     .into_iter()
     .flatten()
 }
-
-#[cfg(test)]
-mod tests;

@@ -8,18 +8,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rusqlite::types::Value;
-use walkvec_format::{ExportFormat, Links, ModelId, Part, Store};
+use walkvec_format::{ExportFormat, ModelId, Part, Store};
 
-use crate::call::Call;
+use crate::adapter::{Access, Body, Call, Function, Grid, TableBody};
 use crate::error::{Result, bail, quoted};
-use crate::options::catalog::*;
-use crate::source::{digest_vectors, read_vectors};
-use crate::sqlite::{Access, Body, Function, Grid, TableBody};
-use crate::stores::Location;
-use crate::training::{Method, Notes, Training, train_once, vectors};
-use crate::value::count;
-
-pub const IMPORT: Method = Method { name: "import", revision: 1 };
+use crate::model::vectors_to_write;
+use crate::options::catalog::LONG_WORK;
+use crate::runtime::Found;
+use crate::sqlite::value::count;
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
@@ -55,13 +51,6 @@ pub const FUNCTIONS: &[Function] = &[
         options: &[LONG_WORK],
         access: Access::Direct,
         body: Body::Scalar(drop_model),
-    },
-    Function {
-        name: "model_import",
-        arguments: &["vectors"],
-        options: &[&[&KEY, &EMBEDDING, &STRICT, &NAME, &KEEP], LONG_WORK],
-        access: Access::Direct,
-        body: Body::Scalar(|call| train_once(call, || import(call))),
     },
     Function {
         name: "model_export",
@@ -102,19 +91,21 @@ fn json(value: &impl serde::Serialize) -> Value {
 }
 
 fn embeddings_path(folder: &Path) -> Value {
-    text(folder.join(Part::Embeddings.file_name()).display())
+    text(folder.join(Part::EMBEDDINGS.file_name()).display())
 }
 
 fn list(call: &Call) -> Result<Grid> {
-    let store = call.session.stores.main(&call.session.host)?.store;
-    let mut names: BTreeMap<ModelId, Vec<String>> = BTreeMap::new();
-    let names_error =
-        store.names().map(|all| all.into_iter().for_each(|(name, id)| names.entry(id).or_default().push(name))).err();
+    let store = call.session().stores.main(call.host)?.store;
+    let all_names = store.names();
+    let mut names: BTreeMap<&ModelId, Vec<String>> = BTreeMap::new();
+    for (name, id) in all_names.iter().flatten() {
+        names.entry(id).or_default().push(name.clone());
+    }
     let job = call.job();
     let mut rows = Vec::new();
     for id in store.ids()? {
         job.check()?;
-        rows.extend(list_row(&store, &id, &names.remove(&id).unwrap_or_default(), names_error.as_ref()));
+        rows.extend(list_row(&store, &id, &names.remove(&id).unwrap_or_default(), all_names.as_ref().err()));
     }
     Ok(Grid::of(rows))
 }
@@ -167,41 +158,30 @@ fn list_row(
 }
 
 fn verify(call: &Call) -> Result<Value> {
-    let (Location { store, .. }, id) = call.locate(0)?;
+    let Found { location, id, .. } = call.locate(0)?;
     let (_, job) = call.start()?;
     // What is in memory says nothing of the disk.
-    job.run(|watch| Ok(store.open(&id)?.verify(&|| watch.is_cancelled())?))?;
+    job.run(|watch| Ok(location.store.open(&id)?.verify(&|| watch.is_cancelled())?))?;
     Ok(true.into())
 }
 
 /// On a connection that may change nothing, that is the error, whatever the model.
-fn locate_to_change(call: &Call) -> Result<(Location, ModelId)> {
-    call.session.check_may_write()?;
+fn locate_to_change(call: &Call) -> Result<Found> {
+    call.session().check_may_write()?;
     call.locate(0)
 }
 
 fn drop_model(call: &Call) -> Result<Value> {
-    let (location, id) = locate_to_change(call)?;
+    let Found { location, id, .. } = locate_to_change(call)?;
     let store = call.writable_store(&location)?;
     let (_, job) = call.start()?;
-    call.session.forget(&id);
+    call.models().forget(&id);
     job.run(|watch| Ok(store.remove(&id, &|| watch.is_cancelled())?))?;
     Ok(true.into())
 }
 
-fn import(call: &Call) -> Result<ModelId> {
-    let training = Training::begin(call, &IMPORT)?;
-    let (keys, matrix) = read_vectors(&training.job, call.text(0)?, &training.options)?;
-    training.finish(
-        |digest| digest_vectors(digest, &keys, &matrix),
-        |publisher| {
-            training.job.run(|watch| publisher.publish(vectors(&keys, &matrix), Links::None, Notes::default(), watch))
-        },
-    )
-}
-
 fn export(call: &Call) -> Result<Value> {
-    let store = call.writable_store(&locate_to_change(call)?.0)?;
+    let store = call.writable_store(&locate_to_change(call)?.location)?;
     let model = call.model(0)?;
     let (_, job) = call.start()?;
     let format = match &*call.text(1)?.to_ascii_lowercase() {
@@ -211,13 +191,14 @@ fn export(call: &Call) -> Result<Value> {
     };
     let table = model.embeddings(&job)?;
     let path = job.run(|watch| {
-        Ok(store
-            .export(&model.manifest().id, vectors(&table.keys, &table.vectors), format, &|| watch.is_cancelled())?)
+        Ok(store.export(&model.manifest().id, vectors_to_write(&table.keys, &table.vectors), format, &|| {
+            watch.is_cancelled()
+        })?)
     })?;
     Ok(text(path.display()))
 }
 
 fn seal(call: &Call) -> Result<Value> {
-    call.session.seal();
+    call.session().seal();
     Ok(true.into())
 }

@@ -7,16 +7,15 @@
 
 use rusqlite::types::{Value, ValueRef};
 
-use crate::call::Call;
+use crate::adapter::{Access, Body, Call, Fold, Function, Totals};
 use crate::error::{Result, bail};
-use crate::sqlite::{Access, Body, Fold, Function};
-use crate::value::{real, vector_from_json, vector_of, vector_value};
+use crate::sqlite::value::{real, vector_from_json, vector_of, vector_value};
 
 const fn pure(name: &'static str, arguments: &'static [&'static str], body: fn(&Call) -> Result<Value>) -> Function {
     Function { name, arguments, options: &[], access: Access::Pure, body: Body::Scalar(body) }
 }
 
-const fn aggregate(name: &'static str, finish: fn((Vec<f64>, u64)) -> Result<Value>) -> Function {
+const fn aggregate(name: &'static str, finish: fn(Totals) -> Result<Value>) -> Function {
     Function {
         name,
         arguments: &["vector"],
@@ -49,8 +48,8 @@ pub const FUNCTIONS: &[Function] = &[
     pure("emb_from_json", &["json"], |call| {
         Ok(vector_from_json(call.arguments[0])?.map_or(Value::Null, |vector| vector_value(&vector)))
     }),
-    aggregate("emb_sum", |(totals, _)| finite(totals.into_iter())),
-    aggregate("emb_avg", |(totals, count)| finite(totals.into_iter().map(|total| total / count as f64))),
+    aggregate("emb_sum", |totals| finite(totals.sums.into_iter())),
+    aggregate("emb_avg", |Totals { sums, count }| finite(sums.into_iter().map(|sum| sum / count as f64))),
 ];
 
 fn one(call: &Call, compute: impl FnOnce(&[f32]) -> Result<Value>) -> Result<Value> {
@@ -108,7 +107,7 @@ fn finite(values: impl Iterator<Item = f64>) -> Result<Value> {
     Ok(if vector.is_empty() { Value::Null } else { vector_value(&vector) })
 }
 
-fn add_to_totals((totals, count): &mut (Vec<f64>, u64), value: ValueRef) -> Result<()> {
+fn add_to_totals(Totals { sums: totals, count }: &mut Totals, value: ValueRef) -> Result<()> {
     let Some(vector) = vector_of(value)? else { return Ok(()) };
     if *count == 0 {
         totals.resize(vector.len(), 0.0);

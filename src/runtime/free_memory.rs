@@ -46,11 +46,3 @@ fn room_under_ulimits(threads: usize) -> Option<u64> {
 fn room_under_ulimits(_: usize) -> Option<u64> {
     None
 }
-
-pub fn readable(bytes: u64) -> String {
-    match bytes {
-        ..1_048_576 => format!("{bytes} bytes"),
-        1_048_576..1_073_741_824 => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
-        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
-    }
-}

@@ -19,6 +19,15 @@ pub struct Location {
     pub store: Store,
 }
 
+/// A model that a reference stands for.
+#[derive(Clone)]
+pub struct Found {
+    pub location: Location,
+    pub id: ModelId,
+    /// The reference, as that store knows it.
+    pub reference: String,
+}
+
 #[derive(Default)]
 pub struct Stores {
     /// For a main database that has no file.
@@ -86,7 +95,7 @@ impl Stores {
     }
 
     /// The one model that a name, an id or the start of an id stands for, in the first store that has it.
-    pub fn resolve(&self, host: &Host, reference: &str) -> Result<(Location, ModelId)> {
+    pub fn resolve(&self, host: &Host, reference: &str) -> Result<Found> {
         let all = self.all(host)?;
         // A name may have a dot of its own, so main's store is always asked for the whole of it.
         let searches = match qualified(&all, reference) {
@@ -110,7 +119,7 @@ impl Stores {
                 quoted(&format!("{}.{rivals_name}", rival.schema))
             );
         }
-        Ok(((*location).clone(), id.clone()))
+        Ok(Found { location: (*location).clone(), id: id.clone(), reference: (*name).to_owned() })
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::sync::mpsc::Receiver;
 
+use walkvec_engine::memory::Claim;
 use walkvec_format::{Key, Strings};
 
 use super::codes::{Codes, SMALL};
 use super::dictionary::Dictionary;
 use crate::error::Result;
-use crate::job::Job;
+use crate::runtime::Job;
 
 /// The bytes of other keys that are numbered at a time.
 const BATCH_BYTES: usize = 512 << 10;
@@ -22,12 +23,20 @@ struct Batch {
 
 #[derive(Default)]
 pub struct KeyCollector {
+    /// A plain list, which cannot fail, keeps the loop over rows short. `claim` catches up with it.
     codes: Vec<u32>,
+    claim: Claim,
     largest_small: u32,
     waiting: Batch,
     /// A worker numbers the batch before, while SQLite gives the next. It has the dictionary meanwhile.
-    numbering: Option<Receiver<(Dictionary, Batch, Vec<u32>)>>,
-    dictionary_bytes: usize,
+    numbering: Option<Receiver<Result<Numbered>>>,
+}
+
+#[derive(Default)]
+struct Numbered {
+    dictionary: Dictionary,
+    batch: Batch,
+    numbers: Vec<u32>,
 }
 
 impl Batch {
@@ -57,38 +66,39 @@ impl KeyCollector {
         self.codes.push(SMALL);
     }
 
-    /// Hands the waiting keys to a worker, if there are enough.
-    pub fn number_ahead(&mut self, job: &Job) -> Result<()> {
+    /// Claims the memory in use, and hands the waiting keys to a worker if there are enough.
+    pub fn catch_up(&mut self, job: &Job) -> Result<()> {
+        self.claim.resize(size_of_val(&self.codes[..]) + self.waiting.keys.bytes())?;
         if self.waiting.keys.bytes() >= BATCH_BYTES {
-            let (mut dictionary, spare) = self.take_back();
-            self.dictionary_bytes = dictionary.bytes();
+            let (mut dictionary, spare) = self.take_back()?;
             let batch = std::mem::replace(&mut self.waiting, spare);
             self.numbering = Some(job.spawn(move || {
-                let numbers = dictionary.number_all(&batch.keys);
-                (dictionary, batch, numbers)
+                let numbers = dictionary.number_all(&batch.keys)?;
+                Ok(Numbered { dictionary, batch, numbers })
             })?);
         }
         Ok(())
     }
 
     /// Waits for the worker, and returns the dictionary and an empty batch.
-    fn take_back(&mut self) -> (Dictionary, Batch) {
+    fn take_back(&mut self) -> Result<(Dictionary, Batch)> {
         let received = self.numbering.take().map(|numbering| numbering.recv().expect("a worker stopped"));
-        let (dictionary, mut batch, numbers) = received.unwrap_or_default();
+        let Numbered { dictionary, mut batch, numbers } = received.transpose()?.unwrap_or_default();
         batch.settle(&numbers, &mut self.codes);
-        (dictionary, batch)
-    }
-
-    /// The memory in use.
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.codes[..]) + self.waiting.keys.bytes() + self.dictionary_bytes
+        Ok((dictionary, batch))
     }
 
     /// Numbers the last keys. The calling thread does, since a worker must not wait for another.
-    pub fn finish(mut self) -> Codes {
-        let (mut dictionary, _) = self.take_back();
-        let numbers = dictionary.number_all(&self.waiting.keys);
+    pub fn finish(mut self) -> Result<Codes> {
+        let (mut dictionary, _) = self.take_back()?;
+        let numbers = dictionary.number_all(&self.waiting.keys)?;
         self.waiting.settle(&numbers, &mut self.codes);
-        Codes { codes: self.codes, largest_small: self.largest_small, others: dictionary.strings }
+        self.codes.shrink_to_fit();
+        Ok(Codes {
+            codes: self.codes.into(),
+            largest_small: self.largest_small,
+            others: dictionary.strings,
+            _others_claim: dictionary.strings_claim,
+        })
     }
 }

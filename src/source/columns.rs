@@ -1,8 +1,8 @@
 //! Which column holds what: by option, else by its usual name, else by what the names suggest, else by position.
 
 use super::meaning::{Meaning, bare, same_name};
+use super::reading::{ColumnChoice, ColumnChoices};
 use crate::error::{Result, bail, quoted};
-use crate::options::{Options, catalog};
 
 pub struct Columns<const REQUIRED: usize, const OPTIONAL: usize> {
     pub required: [usize; REQUIRED],
@@ -14,10 +14,10 @@ pub fn find_columns<const R: usize, const O: usize>(
     names: &[String],
     required: [&Meaning; R],
     optional: [&Meaning; O],
-    options: &Options,
+    choices: &ColumnChoices,
 ) -> Result<Columns<R, O>> {
     let meanings = required.into_iter().chain(optional).collect();
-    let mut search = Search { names, options, meanings, required: R, found: vec![None; R + O] };
+    let mut search = Search { names, choices, meanings, required: R, found: vec![None; R + O] };
     search.by_option()?;
     search.by_usual_name()?;
     let by_position = search.among_the_rest()?;
@@ -30,7 +30,7 @@ pub fn find_columns<const R: usize, const O: usize>(
 
 struct Search<'a> {
     names: &'a [String],
-    options: &'a Options,
+    choices: &'a ColumnChoices,
     /// The `required` ones come first.
     meanings: Vec<&'a Meaning>,
     required: usize,
@@ -53,16 +53,20 @@ impl Search<'_> {
 
     /// Whether the meaning's option says that no column holds it.
     fn is_declined(&self, meaning: &Meaning) -> bool {
-        self.options.given_flag(meaning.option) == Some(false)
+        self.choices.of(meaning.option) == Some(&ColumnChoice::Declined)
     }
 
     fn by_option(&mut self) -> Result<()> {
         for (at, Meaning { option, .. }) in self.meanings.iter().enumerate() {
-            let Some(wanted) = self.options.text(option) else { continue };
+            let Some(choice @ (ColumnChoice::Named(wanted) | ColumnChoice::Inherited(wanted))) =
+                self.choices.of(option)
+            else {
+                continue;
+            };
             let exact = self.names.iter().position(|name| name == wanted);
             let Some(column) = exact.or_else(|| self.names.iter().position(|name| same_name(name, wanted))) else {
                 // A base's source may have had other names for the required columns.
-                if self.options.is_inherited(option) && at < self.required {
+                if matches!(choice, ColumnChoice::Inherited(_)) && at < self.required {
                     continue;
                 }
                 bail!(
@@ -114,7 +118,7 @@ impl Search<'_> {
             match suggested {
                 Some(at) if names_decide => self.found[at] = Some(column),
                 // A single letter alone says too little.
-                Some(at) if at != by_position && bare(name).len() > 1 && self.options.flag(&catalog::STRICT) => bail!(
+                Some(at) if at != by_position && bare(name).len() > 1 && self.choices.strict => bail!(
                     "the column {} would hold {} by its position, and {} by its name; name the columns with the options {}",
                     quoted(name),
                     self.option_names(&[by_position]),

@@ -6,10 +6,15 @@
 use std::hash::BuildHasher;
 
 use hashbrown::DefaultHashBuilder;
-use walkvec_engine::memory::{prefetch, prefetch_item};
+use walkvec_engine::memory::{Buffer, Claim, prefetch, prefetch_item};
 use walkvec_format::Strings;
 
+use crate::error::Result;
+
+/// The strings that take each step together.
 const FEW: usize = 64;
+/// A comparison loads a whole SIMD vector, which may reach into another cache line.
+const COMPARED_BYTES: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -21,19 +26,21 @@ struct Slot {
 #[derive(Default)]
 pub struct Dictionary {
     pub strings: Strings,
+    pub strings_claim: Claim,
     /// Open addressing, at most half full.
-    slots: Vec<Slot>,
+    slots: Buffer<Slot>,
     hasher: DefaultHashBuilder,
 }
 
 impl Dictionary {
     /// The number of each string of a batch, adding those that are new.
-    pub fn number_all(&mut self, batch: &Strings) -> Vec<u32> {
+    pub fn number_all(&mut self, batch: &Strings) -> Result<Vec<u32>> {
+        self.strings_claim.resize(self.strings.bytes() + batch.bytes())?;
         let mut numbers = Vec::with_capacity(batch.len());
         for first in (0..batch.len()).step_by(FEW) {
             let few = first..batch.len().min(first + FEW);
             if 2 * (self.strings.len() + FEW) > self.slots.len() {
-                self.grow();
+                self.grow()?;
             }
             let mut hashes = [0; FEW];
             for (hash, at) in hashes.iter_mut().zip(few.clone()) {
@@ -44,13 +51,12 @@ impl Dictionary {
                 let guesses = hashes.map(|hash| self.slots[self.find(hash, |_| true)].number);
                 for string in guesses.map(|guess| self.strings.get(guess as usize)) {
                     prefetch(string);
-                    // A comparison loads whole vectors, which may reach into another line.
-                    prefetch_item(string, string.len().max(32) - 1);
+                    prefetch_item(string, string.len().max(COMPARED_BYTES) - 1);
                 }
             }
             numbers.extend(few.zip(hashes).map(|(at, hash)| self.number(batch.get(at), hash)));
         }
-        numbers
+        Ok(numbers)
     }
 
     #[inline]
@@ -78,17 +84,13 @@ impl Dictionary {
         self.slots[at].number
     }
 
-    fn grow(&mut self) {
-        let larger = vec![Slot::default(); (2 * self.slots.len()).max(4 * FEW)];
-        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.hash != 0) {
+    fn grow(&mut self) -> Result<()> {
+        let larger = Buffer::filled((2 * self.slots.len()).max(4 * FEW), Slot::default())?;
+        for &slot in std::mem::replace(&mut self.slots, larger).iter().filter(|slot| slot.hash != 0) {
             let at = self.find(slot.hash, |_| false);
             self.slots[at] = slot;
         }
-    }
-
-    /// The memory in use.
-    pub fn bytes(&self) -> usize {
-        self.strings.bytes() + size_of_val(&self.slots[..])
+        Ok(())
     }
 }
 
@@ -110,7 +112,7 @@ mod tests {
                 let next = plain.len() as u32;
                 *plain.entry(text).or_insert(next)
             };
-            assert!(dictionary.number_all(&batch) == texts.into_iter().map(number).collect::<Vec<_>>());
+            assert!(dictionary.number_all(&batch).unwrap() == texts.into_iter().map(number).collect::<Vec<_>>());
         }
     }
 }

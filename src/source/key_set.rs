@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::table::find_table;
 use crate::error::{Error, Result, bail, error, quoted};
-use crate::job::Job;
 use crate::options::json;
+use crate::runtime::Job;
 use crate::sqlite::Query;
 
 /// Far more than a model has keys, and soon reached by a view that never ends.
@@ -45,7 +45,7 @@ fn visit_text(job: &Job, text: &str, mut visit: impl FnMut(ValueRef) -> Result<(
     if let Some(Ok(items)) = &array {
         return visit_array(items, visit);
     }
-    let table = match (find_table(&job.session.host, text)?, array) {
+    let table = match (find_table(job.host, text)?, array) {
         (Some(table), _) if !table.is_virtual => table,
         (None, Some(Err(cause))) => bail!("{} is not a JSON array of keys: {cause}", quoted(text)),
         _ => bail!(
@@ -53,7 +53,7 @@ fn visit_text(job: &Job, text: &str, mut visit: impl FnMut(ValueRef) -> Result<(
             quoted(text)
         ),
     };
-    let mut query = Query::prepare(&job.session.host, &table.select())?;
+    let mut query = Query::prepare(job.host, &table.select())?;
     if let names @ [_, _, ..] = &query.column_names()[..] {
         bail!("{} has the columns {}, and a key set has one; make a view of that one", quoted(text), names.join(", "));
     }

@@ -1,13 +1,18 @@
 //! Reading users' tables and queries into dense ids.
 
 mod codes;
+mod collection;
 mod collector;
 mod columns;
 mod dictionary;
-mod edges;
+mod edge_rows;
+mod graph;
+mod groups;
+mod input;
 mod key_set;
 mod meaning;
 mod pairs;
+mod reading;
 mod rules;
 mod scan;
 mod scanned;
@@ -16,9 +21,12 @@ mod table;
 mod triples;
 mod vectors;
 
-pub use edges::{Collection, EdgeSource, read_collection, read_graph};
+pub use collection::Collection;
+pub use graph::GraphSource;
+pub use groups::GroupSource;
+pub use input::Input;
 pub use key_set::for_each_key;
-pub use pairs::{KeyPairs, read_labels, read_members, read_pairs};
-pub use sides::{prefixes, settle_prefixes};
-pub use triples::{TripleSource, read_asked_triples, read_triples};
-pub use vectors::{digest_vectors, read_vectors};
+pub use pairs::{KeyPairs, read_labels, read_pairs};
+pub use reading::{ColumnChoices, EdgeReading};
+pub use triples::TripleSource;
+pub use vectors::GivenVectors;

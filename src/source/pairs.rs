@@ -1,59 +1,53 @@
 //! Sources of two columns of keys: labels, group members, and pairs to ask about.
 
-use walkvec_format::{InputDigest, Keys};
+use walkvec_engine::memory::Buffer;
+use walkvec_engine::runtime::sort::sort_by_key;
 
 use super::meaning::{ASKED_DST, ASKED_SRC, GROUP, KEY, LABEL, Meaning, NODE};
+use super::reading::ColumnChoices;
 use super::scan::{Source, require_rows};
-use super::scanned::{Field, Space};
+use super::scanned::{Field, Scanned};
 use crate::error::Result;
-use crate::job::Job;
-use crate::options::Options;
+use crate::runtime::{CountedKeys, Job};
 
-/// Each column's keys, and the usable rows in the source's order.
+/// Each column's keys, and the usable rows.
 pub struct KeyPairs {
-    pub left: Keys,
-    pub right: Keys,
-    pub pairs: Vec<[u32; 2]>,
+    pub left: CountedKeys,
+    pub right: CountedKeys,
+    pub pairs: Buffer<[u32; 2]>,
 }
 
-impl KeyPairs {
-    /// Hashes the set of pairs, whatever their order and repeats.
-    pub fn digest(&self, digest: &mut InputDigest) -> Result<()> {
-        digest.keys(&self.left)?.keys(&self.right)?.array(&self.distinct())?;
-        Ok(())
-    }
-
-    pub fn distinct(&self) -> Vec<[u32; 2]> {
-        let mut pairs = self.pairs.clone();
-        pairs.sort_unstable();
-        pairs.dedup();
-        pairs
-    }
-}
-
-fn read(job: &Job, text: &str, meanings: [&Meaning; 2], options: &Options, may_be_empty: bool) -> Result<KeyPairs> {
-    let (source, found) = Source::open(job, text, meanings, [], options)?;
+fn scan(job: &Job, text: &str, meanings: [&Meaning; 2], columns: &ColumnChoices) -> Result<Scanned> {
+    let (source, found) = Source::open(job, text, meanings, [], columns)?;
     let fields = [0, 1].map(|at| Field::new(meanings[at], found.required[at], at));
-    let scanned = source.scan(&fields, || 16, |_| Ok(true))?;
-    if !may_be_empty {
-        require_rows(text, &scanned)?;
-    }
-    let Ok([left, right]) = <[Space; 2]>::try_from(scanned.spaces) else { unreachable!("there are two spaces") };
-    let pairs = left.rows.iter().zip(&right.rows).map(|(&left, &right)| [left, right]).collect();
+    source.scan(&fields, |_| Ok(true))
+}
+
+fn pair_up(job: &Job, scanned: Scanned) -> Result<KeyPairs> {
+    let [left, right] = scanned.into_spaces();
+    let pairs = left.rows.iter().zip(&right.rows).map(|(&left, &right)| [left, right]);
+    let pairs = job.here(|| Ok(Buffer::collect(pairs)?))?;
     Ok(KeyPairs { left: left.keys, right: right.keys, pairs })
 }
 
 /// `(key, label)`. A row whose label is NULL is left out, so its key is unlabelled.
-pub fn read_labels(job: &Job, text: &str, options: &Options) -> Result<KeyPairs> {
-    read(job, text, [&KEY, &LABEL], options, false)
+pub fn read_labels(job: &Job, text: &str, columns: &ColumnChoices) -> Result<KeyPairs> {
+    let scanned = scan(job, text, [&KEY, &LABEL], columns)?;
+    require_rows(text, &scanned)?;
+    pair_up(job, scanned)
 }
 
-/// `(graph, node)`.
-pub fn read_members(job: &Job, text: &str, options: &Options) -> Result<KeyPairs> {
-    read(job, text, [&GROUP, &NODE], options, false)
+/// `(graph, node)`, each once and in order.
+pub fn read_members(job: &Job, text: &str, columns: &ColumnChoices) -> Result<KeyPairs> {
+    let scanned = scan(job, text, [&GROUP, &NODE], columns)?;
+    require_rows(text, &scanned)?;
+    let mut members = pair_up(job, scanned)?;
+    job.run(|watch| Ok(sort_by_key(&mut members.pairs, |&pair| pair, watch)?))?;
+    members.pairs.dedup();
+    Ok(members)
 }
 
-/// `(src, dst)`. These are questions, so to have none is no mistake.
-pub fn read_pairs(job: &Job, text: &str, options: &Options) -> Result<KeyPairs> {
-    read(job, text, [&ASKED_SRC, &ASKED_DST], options, true)
+/// `(src, dst)`, in the source's order. These are questions, so to have none is no mistake.
+pub fn read_pairs(job: &Job, text: &str, columns: &ColumnChoices) -> Result<KeyPairs> {
+    pair_up(job, scan(job, text, [&ASKED_SRC, &ASKED_DST], columns)?)
 }

@@ -7,14 +7,15 @@ use walkvec_format::{Key, KeyType};
 use super::collector::KeyCollector;
 use super::columns::{Columns, find_columns};
 use super::meaning::Meaning;
+use super::reading::ColumnChoices;
 use super::rules::{self, HeaderWords, Survey};
-use super::scanned::{Field, Scanned, Space};
-use super::table::{Table, find_table, select_from_query};
+use super::scanned::{Field, Scanned};
+use super::table::{NamedTable, find_table, select_from_query};
 use crate::error::{Error, Result, bail, error, quoted};
-use crate::job::Job;
-use crate::options::{Options, catalog};
+use crate::runtime::Job;
+
+use crate::sqlite::value::{describe, has_lost_digits, key_of, prefixed};
 use crate::sqlite::{Origin, Query};
-use crate::value::{describe, has_lost_digits, key_of, prefixed};
 
 /// Rows between two looks at the time and the memory.
 const STRIDE: usize = 1024;
@@ -25,11 +26,11 @@ pub struct Source<'a> {
     job: &'a Job<'a>,
     text: &'a str,
     query: Query<'a>,
-    table: Option<Table>,
+    table: Option<NamedTable>,
     pub names: Vec<String>,
     by_position: bool,
     /// Whether to refuse what looks like a bad import.
-    pub strict: bool,
+    strict: bool,
 }
 
 /// Says which source a message is about.
@@ -86,21 +87,21 @@ impl<'a> Source<'a> {
         text: &'a str,
         required: [&Meaning; R],
         optional: [&Meaning; O],
-        options: &Options,
+        choices: &ColumnChoices,
     ) -> Result<(Self, Columns<R, O>)> {
-        let host = &job.session.host;
+        let host = job.host;
         let table = find_table(host, text)?;
         let sql = table.as_ref().map_or_else(|| select_from_query(text), |table| Ok(table.select()))?;
         let query = Query::prepare(host, &sql).map_err(|cause| in_source(text, cause))?;
         let names = query.column_names();
-        let columns = find_columns(&names, required, optional, options).map_err(|cause| in_source(text, cause))?;
-        let strict = options.flag(&catalog::STRICT);
+        let columns = find_columns(&names, required, optional, choices).map_err(|cause| in_source(text, cause))?;
+        let strict = choices.strict;
         Ok((Self { job, text, query, table, names, by_position: columns.by_position, strict }, columns))
     }
 
     /// The table's column that one of the source's repeats, as far as that is known.
     pub fn origin(&self, column: usize) -> Option<Origin> {
-        let own = |table: &Table| Origin {
+        let own = |table: &NamedTable| Origin {
             schema: table.schema.clone(),
             table: table.name.clone(),
             column: self.names[column].clone(),
@@ -109,11 +110,11 @@ impl<'a> Source<'a> {
     }
 
     /// Reads the keys of `fields`. `rest` reads the other columns of each row that has all its keys,
-    /// and says whether to use the row; it and the later steps keep `row_bytes` for each row.
+    /// and says whether to use the row.
     pub fn scan<const FIELDS: usize>(
         mut self,
         fields: &[Field; FIELDS],
-        row_bytes: impl Fn() -> u64,
+
         mut rest: impl FnMut(&Query) -> Result<bool>,
     ) -> Result<Scanned> {
         let Self { job, text, strict, .. } = self;
@@ -123,7 +124,7 @@ impl<'a> Source<'a> {
             while self.query.step()? {
                 pass.take_row(&self.query, &mut rest)?;
                 if pass.rows.is_multiple_of(STRIDE) {
-                    pass.catch_up(job, row_bytes())?;
+                    pass.catch_up(job)?;
                 }
             }
             Ok(())
@@ -180,27 +181,34 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
             *value = query.value(field.column);
         }
         if values.iter().any(|&value| is_blank(value)) {
-            self.skip_incomplete(&values);
+            self.skip_incomplete(&values)?;
         } else if rest(query).map_err(|cause| self.in_row(&values, cause))? {
             for (at, &value) in values.iter().enumerate() {
                 self.add_key(at, value).map_err(|problem| self.in_column(at, value, problem))?;
             }
             self.scanned.usable += 1;
         } else {
-            self.scanned.unused.push(self.scanned.usable as u32);
+            self.scanned.unused.push(self.scanned.usable as u32)?;
         }
         Ok(())
     }
 
     #[cold]
-    fn skip_incomplete(&mut self, values: &[ValueRef]) {
-        self.scanned.unused.push(self.scanned.usable as u32);
+    fn skip_incomplete(&mut self, values: &[ValueRef]) -> Result<()> {
         let mut present = values.iter().filter(|&&value| !is_blank(value));
-        let Some(first) = present.next() else { return self.scanned.blank += 1 };
-        self.scanned.incomplete += 1;
-        if self.is_header_word(first) && present.all(|value| self.is_header_word(value)) {
-            self.scanned.skipped_names.entry(first.as_str().unwrap_or_default().to_owned()).or_insert(self.rows);
+        match present.next() {
+            None => self.scanned.blank += 1,
+            Some(first) => {
+                self.scanned.incomplete += 1;
+                if self.is_header_word(first) && present.all(|value| self.is_header_word(value)) {
+                    self.scanned
+                        .skipped_names
+                        .entry(first.as_str().unwrap_or_default().to_owned())
+                        .or_insert(self.rows);
+                }
+            }
         }
+        Ok(self.scanned.unused.push(self.scanned.usable as u32)?)
     }
 
     fn is_header_word(&self, value: &ValueRef) -> bool {
@@ -212,7 +220,7 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
         if values.iter().all(|value| self.is_header_word(value)) {
             return rules::stray_row(self.rows, values.iter().map(|&value| describe(value)));
         }
-        error!("row {}: {cause}", self.rows)
+        if cause.is_lack_of_memory() { cause } else { error!("row {}: {cause}", self.rows) }
     }
 
     #[cold]
@@ -252,13 +260,9 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
     }
 
     /// What is done between rows, now and then.
-    fn catch_up(&mut self, job: &Job, row_bytes: u64) -> Result<()> {
+    fn catch_up(&mut self, job: &Job) -> Result<()> {
         job.check()?;
-        self.collectors.iter_mut().try_for_each(|collector| collector.number_ahead(job))?;
-        let keys: usize = self.collectors.iter().map(KeyCollector::bytes).sum();
-        // Growing a list can briefly take twice its size.
-        let lists = 2 * (keys + size_of_val(&self.scanned.unused[..])) as u64;
-        job.need(lists + self.rows as u64 * row_bytes, &format!("going on from row {}", self.rows))?;
+        self.collectors.iter_mut().try_for_each(|collector| collector.catch_up(job))?;
         if self.rows >= MAX_EDGES {
             bail!("it has more than {MAX_EDGES} rows, which is the limit");
         }
@@ -272,11 +276,10 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
             by_space[field.space].0 |= Seen::TEXT;
         }
         scanned.field_types = by_field.iter().map(|seen| seen.key_type()).collect();
-        let codes: Vec<_> = collectors.into_iter().map(KeyCollector::finish).collect();
+        let codes: Vec<_> = job.here(|| collectors.into_iter().map(KeyCollector::finish).collect())?;
         job.run(|watch| {
             for (codes, seen) in codes.into_iter().zip(by_space) {
-                let (keys, rows) = codes.sort(seen.key_type(), watch)?;
-                scanned.spaces.push(Space { keys, rows });
+                scanned.spaces.push(codes.sort(seen.key_type(), watch)?);
             }
             Ok(scanned)
         })

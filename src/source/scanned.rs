@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use walkvec_format::{KeyType, Keys};
+use walkvec_engine::memory::Buffer;
+use walkvec_format::KeyType;
 
 use super::meaning::Meaning;
+use crate::runtime::CountedKeys;
 
 /// A column of keys.
 #[derive(Clone, Copy)]
@@ -24,8 +26,8 @@ impl<'a> Field<'a> {
 
 /// The keys of a space, and for each usable row, the key of each of the space's fields.
 pub struct Space {
-    pub keys: Keys,
-    pub rows: Vec<u32>,
+    pub keys: CountedKeys,
+    pub rows: Buffer<u32>,
 }
 
 #[derive(Default)]
@@ -38,12 +40,16 @@ pub struct Scanned {
     pub incomplete: usize,
     pub blank: usize,
     /// For each row that was not used, how many usable ones came before it.
-    pub unused: Vec<u32>,
+    pub unused: Buffer<u32>,
     /// The columns' names that stood in incomplete rows, each with the number of such a row.
     pub skipped_names: BTreeMap<String, usize>,
 }
 
 impl Scanned {
+    pub fn into_spaces<const SPACES: usize>(self) -> [Space; SPACES] {
+        self.spaces.try_into().ok().expect("the fields had this many spaces")
+    }
+
     /// Rows that lack a key, or have a zero weight or no vector.
     pub fn skipped(&self) -> usize {
         self.unused.len()

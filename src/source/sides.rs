@@ -1,36 +1,17 @@
 //! Whether an edge's two columns hold one kind of id or two. User 1 and film 1 must not become one node.
 
 use walkvec_engine::graph::Edges;
-use walkvec_engine::sides::look_unrelated;
+use walkvec_engine::graph::sides::look_unrelated;
+use walkvec_engine::memory::Buffer;
 
 use super::meaning::{DST, SRC, bare, telling_words};
+use super::reading::EdgeReading;
 use super::scan::Source;
 use super::scanned::Space;
 use crate::error::{Result, bail, quoted};
-use crate::job::Job;
-use crate::options::Options;
-use crate::options::catalog::{DST_PREFIX, SIDES, SRC_PREFIX};
+use crate::runtime::Job;
 use crate::sqlite::tokens::quote_text;
 use crate::sqlite::{Host, Origin, Query};
-
-/// Gives two sides their default prefixes, and refuses prefixes that contradict `sides`.
-pub fn settle_prefixes(options: &mut Options) -> Result<()> {
-    let Some(sides) = options.given(&SIDES).map(|_| options.integer(&SIDES)) else { return Ok(()) };
-    if sides == 2 {
-        options.default_to(&SRC_PREFIX, "src:");
-        options.default_to(&DST_PREFIX, "dst:");
-    }
-    let [src, dst] = prefixes(options);
-    match (sides, src == dst) {
-        (1, false) => bail!("`sides: 1` needs `src_prefix` and `dst_prefix` to be the same"),
-        (2, true) => bail!("`sides: 2` needs `src_prefix` and `dst_prefix` to differ"),
-        _ => Ok(()),
-    }
-}
-
-pub fn prefixes(options: &Options) -> [&str; 2] {
-    [&SRC_PREFIX, &DST_PREFIX].map(|option| options.text(option).unwrap_or_default())
-}
 
 /// A reason to think that the columns hold two kinds, which their values must then bear out.
 pub struct Doubt {
@@ -41,9 +22,8 @@ pub struct Doubt {
 
 impl Doubt {
     /// There is none where the options have said what the columns hold.
-    pub fn about(host: &Host, source: &Source, columns: [usize; 2], options: &Options) -> Result<Option<Self>> {
-        let [src_prefix, dst_prefix] = prefixes(options);
-        if !source.strict || options.given(&SIDES).is_some() || src_prefix != dst_prefix {
+    pub fn about(host: &Host, source: &Source, columns: [usize; 2], reading: &EdgeReading) -> Result<Option<Self>> {
+        if !reading.columns.strict || reading.sides_are_known {
             return Ok(None);
         }
         let names = columns.map(|column| source.names[column].clone());
@@ -115,6 +95,8 @@ fn meet_by_chance(job: &Job, nodes: usize, ends: &[[u32; 2]]) -> Result<bool> {
     if ends.iter().all(|[src, dst]| src != dst) {
         return Ok(false);
     }
-    job.need(3 * size_of_val(ends) as u64, "checking the ids")?;
-    job.run(|watch| Ok(look_unrelated(&Edges::canonical(nodes, true, ends.to_vec(), None, watch)?, watch)?))
+    job.run(|watch| {
+        let edges = Edges::canonical(nodes, true, Buffer::collect(ends.iter().copied())?, None, watch)?;
+        Ok(look_unrelated(&edges, watch)?)
+    })
 }

@@ -6,13 +6,13 @@ use crate::error::{Result, bail, quoted};
 use crate::sqlite::tokens::{quote_name, quote_text, starts_as_query};
 use crate::sqlite::{Host, Query};
 
-pub struct Table {
+pub struct NamedTable {
     pub schema: String,
     pub name: String,
     pub is_virtual: bool,
 }
 
-impl Table {
+impl NamedTable {
     pub fn select(&self) -> String {
         format!("SELECT * FROM {}.{}", quote_name(&self.schema), quote_name(&self.name))
     }
@@ -27,7 +27,7 @@ fn unquote(text: &str) -> String {
 }
 
 /// The table or view that `text` names: as it stands, else without quotes, else as `schema.name`.
-pub fn find_table(host: &Host, text: &str) -> Result<Option<Table>> {
+pub fn find_table(host: &Host, text: &str) -> Result<Option<NamedTable>> {
     if text.contains('\0') {
         return Ok(None);
     }
@@ -53,7 +53,7 @@ pub fn find_table(host: &Host, text: &str) -> Result<Option<Table>> {
             let mut found = Query::prepare(host, &sql)?;
             if found.step()? {
                 let is_virtual = found.value(0) == ValueRef::Integer(1);
-                return Ok(Some(Table { schema: schema.clone(), name, is_virtual }));
+                return Ok(Some(NamedTable { schema: schema.clone(), name, is_virtual }));
             }
         }
     }

@@ -1,61 +1,89 @@
 //! Sources of `(key, embedding)` rows, where a vector is a BLOB or a JSON array.
 
-use std::cell::Cell;
-
 use rusqlite::types::ValueRef;
 use walkvec_engine::matrix::Matrix;
-use walkvec_format::{InputDigest, Keys};
+use walkvec_engine::memory::Buffer;
+use walkvec_format::InputDigest;
 
+use super::input::Input;
 use super::meaning::{EMBEDDING, VECTOR_KEY};
+use super::reading::ColumnChoices;
 use super::rules::with_way_through;
 use super::scan::{Source, in_source, require_rows};
 use super::scanned::{Field, Scanned};
 use crate::error::{Result, bail, error, quoted};
-use crate::job::Job;
-use crate::options::Options;
-use crate::value::{check_magnitude, vector_from_json, vector_of};
+use crate::options::{Opt, Options, catalog};
+use crate::runtime::{CountedKeys, Job};
+use crate::sqlite::Query;
+use crate::sqlite::value::{check_magnitude, vector_from_json, vector_of};
 
 const NOT_FLOAT32: &str =
     "the BLOBs look like 8-byte floats, and a vector is of 4-byte ones; in NumPy, use astype('float32')";
 
-pub fn digest_vectors(digest: &mut InputDigest, keys: &Keys, vectors: &Matrix) -> Result<()> {
-    digest.keys(keys)?;
-    (0..vectors.rows()).try_for_each(|row| Ok(digest.array(vectors.vector(row)).map(drop)?))
+pub struct GivenVectors {
+    pub keys: CountedKeys,
+    pub vectors: Matrix,
 }
 
-pub fn read_vectors(job: &Job, text: &str, options: &Options) -> Result<(Keys, Matrix)> {
-    let (source, found) = Source::open(job, text, [&VECTOR_KEY, &EMBEDDING], [], options)?;
-    let [key, embedding] = found.required;
-    let strict = source.strict;
-    let dim = Cell::new(0);
-    let mut values = Vec::new();
-    let mut halves = Halves::default();
-    let read_vector = |row: &crate::sqlite::Query| {
-        let value = row.value(embedding);
-        let Some(vector) = checked_vector(value)? else { return Ok(false) };
-        if dim.replace(vector.len()) != vector.len() && !values.is_empty() {
-            bail!("its vector has {} numbers, which is not the length of the vectors before it", vector.len());
-        }
-        // Long vectors can fill the memory between two of the scan's own checks.
-        job.need(3 * size_of_val(&values[..]) as u64, "reading the vectors")?;
-        values.extend(vector);
-        halves.add(value);
-        Ok(true)
-    };
-    let mut scanned =
-        source.scan(&[Field::new(&VECTOR_KEY, key, 0)], || 3 * Matrix::bytes(1, dim.get()), read_vector)?;
-    require_rows(text, &scanned)?;
-    if strict && halves.are_of_doubles() {
-        return Err(in_source(text, with_way_through(error!("{NOT_FLOAT32}"))));
+impl Input for GivenVectors {
+    const ARGUMENT: &'static str = "vectors";
+    const OPTIONS: &'static [&'static [&'static Opt]] = &[&[&catalog::KEY, &catalog::EMBEDDING, &catalog::STRICT]];
+    type Reading = ColumnChoices;
+
+    fn reading(options: &mut Options) -> Result<ColumnChoices> {
+        Ok(ColumnChoices::new(options))
     }
 
-    let dim = dim.get();
-    let vector = |usable: usize| &values[usable * dim..][..dim];
-    let usable_of = one_row_for_each_key(&scanned, vector).map_err(|cause| in_source(text, cause))?;
-    let keys = scanned.spaces.remove(0).keys;
-    let copy = |key: usize, row: &mut [f32]| row.copy_from_slice(vector(usable_of[key]));
-    let matrix = job.run(|watch| Ok(Matrix::build(keys.len(), dim, watch, copy)?))?;
-    Ok((keys, matrix))
+    fn read(job: &Job, sources: &[&str], columns: &ColumnChoices) -> Result<Self> {
+        let text = sources[0];
+        let (source, found) = Source::open(job, text, [&VECTOR_KEY, &EMBEDDING], [], columns)?;
+        let [key, embedding] = found.required;
+        let mut rows = VectorRows::default();
+        let scanned = source.scan(&[Field::new(&VECTOR_KEY, key, 0)], |row: &Query| rows.add(row.value(embedding)))?;
+        require_rows(text, &scanned)?;
+        if columns.strict && rows.halves.are_of_doubles() {
+            return Err(in_source(text, with_way_through(error!("{NOT_FLOAT32}"))));
+        }
+        let usable_of = job.here(|| one_row_for_each_key(&scanned, &rows)).map_err(|cause| in_source(text, cause))?;
+        let copy = |key: usize, vector: &mut [f32]| vector.copy_from_slice(rows.vector(usable_of[key]));
+        let vectors = job.run(|watch| Ok(Matrix::build(usable_of.len(), rows.dim, watch, copy)?))?;
+        let [space] = scanned.into_spaces();
+        Ok(Self { keys: space.keys, vectors })
+    }
+
+    fn describe(&self, digest: &mut InputDigest) -> Result<()> {
+        digest.keys(&self.keys)?;
+        for row in 0..self.vectors.rows() {
+            digest.array(self.vectors.vector(row))?;
+        }
+        Ok(())
+    }
+}
+
+/// The vectors of the usable rows, in the source's order.
+#[derive(Default)]
+struct VectorRows {
+    dim: usize,
+    values: Buffer<f32>,
+    halves: Halves,
+}
+
+impl VectorRows {
+    /// False if the value is NULL.
+    fn add(&mut self, value: ValueRef) -> Result<bool> {
+        let Some(vector) = checked_vector(value)? else { return Ok(false) };
+        if vector.len() != self.dim && !self.values.is_empty() {
+            bail!("its vector has {} numbers, which is not the length of the vectors before it", vector.len());
+        }
+        self.dim = vector.len();
+        self.values.extend(vector)?;
+        self.halves.add(value);
+        Ok(true)
+    }
+
+    fn vector(&self, usable: usize) -> &[f32] {
+        &self.values[usable * self.dim..][..self.dim]
+    }
 }
 
 fn checked_vector(value: ValueRef) -> Result<Option<Vec<f32>>> {
@@ -72,12 +100,13 @@ fn checked_vector(value: ValueRef) -> Result<Option<Vec<f32>>> {
 }
 
 /// A key may come in several rows, if they agree.
-fn one_row_for_each_key<'a>(scanned: &Scanned, vector: impl Fn(usize) -> &'a [f32]) -> Result<Vec<usize>> {
+fn one_row_for_each_key(scanned: &Scanned, rows: &VectorRows) -> Result<Buffer<usize>> {
     let space = &scanned.spaces[0];
-    let bits = |usable: usize| bytemuck::cast_slice::<f32, u32>(vector(usable));
-    let mut usable_of = vec![None; space.keys.len()];
+    let bits = |usable: usize| bytemuck::cast_slice::<f32, u32>(rows.vector(usable));
+    let mut usable_of = Buffer::filled(space.keys.len(), usize::MAX)?;
     for (usable, &key) in space.rows.iter().enumerate() {
-        let first = *usable_of[key as usize].get_or_insert(usable);
+        let first = usable_of[key as usize].min(usable);
+        usable_of[key as usize] = first;
         if first != usable && bits(first) != bits(usable) {
             bail!(
                 "the key {} has different vectors in rows {} and {}; keep one, or combine them with emb_avg",
@@ -87,7 +116,7 @@ fn one_row_for_each_key<'a>(scanned: &Scanned, vector: impl Fn(usize) -> &'a [f3
             );
         }
     }
-    Ok(usable_of.into_iter().flatten().collect())
+    Ok(usable_of)
 }
 
 /// What BLOBs hold, if they are read as 8-byte floats in two 4-byte halves. The high half of any ordinary
@@ -120,6 +149,7 @@ impl Halves {
     }
 
     fn are_of_doubles(&self) -> bool {
+        // Of random bits, over two thirds read as wild; of real floats, none.
         !self.is_ruled_out && self.nonzero_high > 0 && 3 * self.wild_low >= self.nonzero_low
     }
 }

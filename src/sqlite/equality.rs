@@ -9,7 +9,7 @@ use std::borrow::Borrow;
 use rusqlite::types::{Value, ValueRef};
 use walkvec_format::Key;
 
-use crate::value::key_of;
+use crate::sqlite::value::key_of;
 
 /// The key that has a value's own identity. A comparison is exact, however large a REAL is.
 pub fn equal_key(value: ValueRef<'_>) -> Option<Key<'_>> {

@@ -13,7 +13,7 @@ use rusqlite::vtab::{Filters, IndexInfo};
 
 use super::query::value_of;
 use crate::error::Result;
-use crate::value::owned;
+use crate::sqlite::value::owned;
 
 type Step = unsafe extern "C" fn(*mut ffi::sqlite3_value, *mut *mut ffi::sqlite3_value) -> c_int;
 

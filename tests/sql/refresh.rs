@@ -87,3 +87,48 @@ fn staleness_is_known_for_every_kind_of_model() {
     db.run("UPDATE members SET faction = 'none' WHERE id = 3; DELETE FROM bonds WHERE rowid = 1");
     assert_eq!(db.text(stale), "1|1|1");
 }
+
+#[test]
+fn a_name_that_adopts_a_model_keeps_its_own_way_to_read_the_source() {
+    let db = Db::with("karate");
+    db.run("CREATE TABLE w AS SELECT *, rowid AS weight FROM friendships");
+    let first: String = db.get("SELECT node2vec_train('friendships', '{name: \"first\"}')");
+    assert_eq!(db.get::<String>("SELECT node2vec_train('w', '{name: \"m\", weight: false}')"), first);
+
+    let stale = |model: &str| db.get::<bool>(&format!("SELECT model_is_stale('{model}', 'w')"));
+    assert!(!stale("m"));
+    assert!(!stale(&first));
+    assert!(stale("first"));
+
+    let nightly = "SELECT node2vec_train('w', '{name: \"m\", base: \"m\"}')";
+    assert_eq!(db.get::<String>(nightly), first);
+    db.run("DELETE FROM w WHERE weight = 1");
+    assert_ne!(db.get::<String>(nightly), first);
+    db.run("UPDATE w SET weight = weight * weight");
+    assert!(!stale("m"));
+}
+
+#[test]
+fn a_refresh_derives_again_what_its_base_derived_and_inherits_what_was_given() {
+    let db = Db::with("countries");
+    let chain = |triples: usize| {
+        format!(
+            "CREATE TABLE t{triples} AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {triples}) SELECT i AS head, i % 2 AS relation, i + 1 AS tail FROM n"
+        )
+    };
+    db.run(&chain(20));
+    db.run(&chain(2500));
+    let settings = |name: &str| {
+        db.text(&format!("SELECT options ->> 'epochs', options ->> 'negatives' FROM model_list WHERE name = '{name}'"))
+    };
+    db.run("SELECT transe_train('t20', '{name: \"m\", dim: 8, negatives: 3}')");
+    assert_eq!(settings("m"), "1000|3");
+    // The same model, whose epochs this name has chosen.
+    db.run("SELECT transe_train('t20', '{name: \"chosen\", dim: 8, negatives: 3, epochs: 1000}')");
+    assert_eq!(db.text("SELECT count(*) FROM model_list"), "1");
+
+    db.run("SELECT transe_train('t2500', '{name: \"m\", base: \"m\"}')");
+    assert_eq!(settings("m"), "260|3");
+    db.run("SELECT transe_train('t2500', '{name: \"chosen\", base: \"chosen\"}')");
+    assert_eq!(settings("chosen"), "1000|3");
+}

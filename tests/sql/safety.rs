@@ -229,3 +229,8 @@ fn a_locked_source_is_reported_as_busy() {
         assert_eq!(db.try_rows(sql).unwrap_err().sqlite_error_code(), Some(ErrorCode::DatabaseBusy));
     }
 }
+
+#[test]
+fn the_poll_gives_false_and_does_nothing_else() {
+    assert_eq!(Db::new("").text("SELECT walkvec_poll()"), "0");
+}

@@ -1,0 +1,3 @@
+//! Pictures. Nothing here knows SQL or models.
+
+pub mod scatter;

@@ -1,0 +1,30 @@
+//! The ways to make a model. Each is a type with the trait [`method::Method`], and a line in [`registry`].
+
+mod anon_walk;
+mod base;
+mod complex;
+mod entry;
+mod import;
+mod knowledge;
+mod learned;
+mod method;
+mod node2vec;
+mod nodes;
+mod registry;
+mod rotate;
+mod staleness;
+mod subgraph;
+mod training;
+mod transe;
+
+pub use anon_walk::{ESTIMATING, estimator};
+pub use node2vec::walk_options;
+pub use nodes::NodeMethod;
+pub use registry::{has_fixed_space, knowledge_of};
+
+use crate::adapter::Function;
+
+/// Each method's functions, and `model_is_stale`.
+pub fn functions() -> impl Iterator<Item = &'static Function> {
+    registry::METHODS.iter().flat_map(|method| &method.functions).chain([&*staleness::FUNCTION])
+}

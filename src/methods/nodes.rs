@@ -1,0 +1,59 @@
+//! Methods that give each node of one graph a vector.
+
+use walkvec_engine::methods::nodes::NodeTrainer;
+use walkvec_engine::{Trained, Watch};
+use walkvec_format::{Contents, Part};
+
+use super::base::{BaseVectors, Inheritance};
+use super::entry::Entry;
+use super::learned::Learned;
+use super::method::Method;
+use crate::error::Result;
+use crate::options::catalog::DIM;
+use crate::options::{Opt, Options};
+use crate::source::GraphSource;
+
+/// The SQL side of one of the engine's trainers. Whatever needs node vectors takes any of these.
+pub trait NodeMethod: NodeTrainer + Sized + 'static {
+    /// Its function is this and `_train`.
+    const NAME: &'static str;
+    /// Raise it with any change that alters the method's output.
+    const REVISION: u32;
+    const OPTIONS: &'static [&'static Opt];
+
+    fn configure(options: &mut Options) -> Result<Self>;
+}
+
+pub fn entry<N: NodeMethod>() -> Entry {
+    Entry::of::<OnNodes<N>>()
+}
+
+struct OnNodes<N>(N);
+
+impl<N: NodeMethod> Method for OnNodes<N> {
+    const NAME: &'static str = N::NAME;
+    const REVISION: u32 = N::REVISION;
+    const KEPT_FROM_BASE: Option<&'static [&'static Opt]> = Some(&[&DIM]);
+    type Input = GraphSource;
+
+    fn options() -> Vec<&'static Opt> {
+        N::OPTIONS.to_vec()
+    }
+
+    fn configure(options: &mut Options) -> Result<Self> {
+        N::configure(options).map(Self)
+    }
+
+    fn train<'a>(&self, graph: &'a GraphSource, base: Option<&BaseVectors>, watch: &Watch) -> Result<Learned<'a>> {
+        let edges = &graph.edges;
+        let old = base.map(|base| base.embeddings_for(&graph.keys)).transpose()?;
+        let Trained { vectors, loss } = self.0.train(edges, old.as_ref().map(Inheritance::base), watch)?;
+        Ok(Learned { prefixes: graph.prefixes.clone(), ..Learned::default() }
+            .with_vectors(Part::EMBEDDINGS, &*graph.keys, vectors)
+            .with_table(Part::EDGES, Contents::Edges { ends: &edges.ends, weights: edges.weights.as_deref() })
+            .with_stat("nodes", edges.nodes)
+            .with_stat("edges", edges.ends.len())
+            .with_stat("skipped_rows", graph.skipped)
+            .with_stat("loss", loss))
+    }
+}
