@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::lengths::{Lengths, inverse};
 use super::sketch::{Measure, PANEL, Sketch};
 use crate::matrix::Matrix;
+use crate::memory::Claim;
 use crate::runtime::share::share;
 use crate::simd::{Pairing, View, length, pair_sum, pair_sums, vectorized};
 use crate::{Result, Watch};
@@ -103,6 +104,11 @@ impl Search<'_> {
     ) -> Result<Vec<Vec<Hit>>> {
         let blocks = queries.rows().div_ceil(QUERY_BLOCK);
         let pieces = (PIECES_PER_THREAD * rayon::current_num_threads()).div_ceil(blocks.max(1));
+        let list_bytes = |hits: usize| size_of::<Vec<Hit>>() + hits.min(self.candidate_count()) * size_of::<Hit>();
+        let _results = Claim::new(queries.rows().saturating_mul(list_bytes(self.k)))?;
+        // A piece's list is cut at 2k hits, and may have had room for twice as many.
+        let block_bytes = QUERY_BLOCK.min(queries.rows()) * 2 * list_bytes(pieces * 2 * self.k);
+        let _scans = Claim::new(blocks.min(rayon::current_num_threads()) * block_bytes)?;
         let done = std::sync::atomic::AtomicUsize::new(0);
         let search_block = |block: usize| {
             let first = block * QUERY_BLOCK;
