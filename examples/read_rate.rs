@@ -29,7 +29,8 @@ fn main() -> Result<()> {
             statement.query_map([], |row| Ok(_ = std::hint::black_box((row.get_ref(0)?, row.get_ref(1)?))))?.collect()
         };
         let hash = || connection.query_row("SELECT model_is_stale('m', 'edges')", [], |_| Ok(()));
-        let (mut bare, mut read) = (f64::MAX, f64::MAX);
+        let mut bare = f64::MAX;
+        let mut read = f64::MAX;
         for _ in 0..7 {
             (bare, read) = (bare.min(seconds(scan)?), read.min(seconds(hash)?));
         }

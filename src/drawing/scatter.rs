@@ -62,7 +62,8 @@ fn circle([x, y]: [f32; 2], radius: f32, colour: usize) -> Circle {
 
 impl Scatter {
     pub fn to_svg(&self) -> String {
-        let (places, (colours, legend)) = (self.places(), self.colours());
+        let places = self.places();
+        let (colours, legend) = self.colours();
         let mut document = Document::new()
             .set("viewBox", (0, 0, SIZE.0, SIZE.1))
             .set("width", SIZE.0)
@@ -105,7 +106,8 @@ impl Scatter {
         });
         document.append(self.name_tags(&places, radius));
         for (line, (colour, entry)) in legend.into_iter().enumerate() {
-            let (x, y) = (AREA[0] + AREA[2] + 22.0, AREA[1] + 12.0 + 22.0 * line as f32);
+            let x = AREA[0] + AREA[2] + 22.0;
+            let y = AREA[1] + 12.0 + 22.0 * line as f32;
             document.append(circle([x, y], 6.0, colour));
             document.append(text(entry, [x + 13.0, y + 4.0], 12.0));
         }
@@ -185,7 +187,8 @@ impl Scatter {
                 .product::<f32>()
         };
         let mut taken: Vec<_> = places.iter().take(self.names.len()).map(|&place| [place, [radius; 2]]).collect();
-        let (mut group, mut leaders) = (Group::new().set("text-anchor", "middle"), String::new());
+        let mut group = Group::new().set("text-anchor", "middle");
+        let mut leaders = String::new();
         for (name, place) in self.names.iter().zip(places) {
             let name = printable(name, 18);
             let half = [0.29 * NAME_SIZE * name.chars().count() as f32 + 1.0, 0.5 * NAME_SIZE];

@@ -125,7 +125,8 @@ fn list_row(
     };
     let [method, dim, keys, base, options, stats, created, bytes] =
         manifest.map_or([const { Value::Null }; 8], |manifest| {
-            let (identity, bytes) = (&manifest.identity, count(manifest.bytes() as usize));
+            let identity = &manifest.identity;
+            let bytes = count(manifest.bytes() as usize);
             let base = identity.base.as_ref().map_or(Value::Null, text);
             [
                 text(&identity.method),
@@ -138,8 +139,8 @@ fn list_row(
                 bytes,
             ]
         });
-    let (name, error) =
-        (names.first().map_or(Value::Null, text), opened.as_ref().err().or(names_error).map_or(Value::Null, text));
+    let name = names.first().map_or(Value::Null, text);
+    let error = opened.as_ref().err().or(names_error).map_or(Value::Null, text);
     Some([
         text(id),
         name,

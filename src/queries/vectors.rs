@@ -77,7 +77,8 @@ fn elementwise(call: &Call, combine: impl Fn(f64, f64) -> f64) -> Result<Value> 
 
 /// Eight running sums do not wait on each other.
 fn sum(a: &[f32], b: &[f32], term: impl Fn(f64, f64) -> f64) -> f64 {
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let (a_chunks, a_rest) = a.as_chunks::<8>();
+    let (b_chunks, b_rest) = b.as_chunks::<8>();
     let lanes = a_chunks
         .iter()
         .zip(b_chunks)

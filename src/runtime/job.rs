@@ -55,7 +55,8 @@ impl<'a> Job<'a> {
     /// Runs `work` on the job's threads. Anything that uses rayon must run this way.
     pub fn run<T: Send>(&self, work: impl FnOnce(&Watch) -> Result<T> + Send) -> Result<T> {
         self.check()?;
-        let (watch, (sender, receiver)) = (&Watch::default(), mpsc::channel());
+        let watch = &Watch::default();
+        let (sender, receiver) = mpsc::channel();
         self.limits.pool()?.in_place_scope(|scope| {
             scope.spawn(move |_| _ = sender.send(work(watch)));
             loop {

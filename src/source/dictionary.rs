@@ -103,7 +103,8 @@ mod tests {
     /// Among this many strings, some dozens of pairs share a hash.
     #[test]
     fn numbers_equal_those_of_a_plain_map() {
-        let (mut dictionary, mut plain) = (Dictionary::default(), HashMap::new());
+        let mut dictionary = Dictionary::default();
+        let mut plain = HashMap::new();
         for (first, count) in [(0u64, 0), (0, 1), (1, 333_333), (5, 400_000)] {
             let texts: Vec<String> = (first..first + count).map(|at| (at * at % 1_000_003).to_string()).collect();
             let mut batch = Strings::default();

@@ -32,8 +32,8 @@ fn classification_labels_the_unlabelled() {
         db.get::<f64>(&format!("SELECT micro_f1 FROM model_evaluate('m', '{several}', '{{train_fraction: 0.2}}')"))
             > 0.97
     );
-    let (f1, auc) =
-        ("SELECT micro_f1, auc FROM model_evaluate('m', 'SELECT key, key * key % 1009 % 2 FROM labels')", 0.5);
+    let f1 = "SELECT micro_f1, auc FROM model_evaluate('m', 'SELECT key, key * key % 1009 % 2 FROM labels')";
+    let auc = 0.5;
     assert!(db.get::<bool>(&format!("SELECT abs(micro_f1 - {auc}) < 0.1 AND abs(auc - {auc}) < 0.1 FROM ({f1})")));
     db.fails("SELECT * FROM model_classify('m', 'SELECT 1, ''fraud''')", &["every labelled key has the label fraud"]);
     db.fails(

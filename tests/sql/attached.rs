@@ -8,7 +8,8 @@ fn attach(db: &Db, other: &Db, mode: &str) {
 
 #[test]
 fn a_name_is_looked_up_in_every_store_and_must_mean_one_model() {
-    let (db, aux) = (Db::with("karate"), Db::club());
+    let db = Db::with("karate");
+    let aux = Db::club();
     aux.run("CREATE VIEW sizes AS SELECT length(model_vector('club', 0)) / 4");
     attach(&db, &aux, "rw");
     assert_eq!(db.text("SELECT * FROM aux.sizes"), "128");
@@ -24,7 +25,8 @@ fn a_name_is_looked_up_in_every_store_and_must_mean_one_model() {
 
 #[test]
 fn a_qualified_name_trains_and_drops_in_that_store() {
-    let (db, aux) = (Db::with("karate"), Db::club());
+    let db = Db::with("karate");
+    let aux = Db::club();
     attach(&db, &aux, "rw");
     db.run("SELECT node2vec_train('friendships', '{name: \"aux.small\", dim: 2}'), model_drop('aux.club')");
     assert_eq!(aux.text("SELECT name, dim FROM model_list"), "'small'|2");

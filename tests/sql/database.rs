@@ -76,7 +76,8 @@ impl Db {
     /// Runs every statement, and returns the rows of the last.
     pub fn try_rows(&self, sql: &str) -> rusqlite::Result<Vec<Vec<Value>>> {
         use rusqlite::fallible_iterator::FallibleIterator;
-        let (mut statements, mut rows) = (rusqlite::Batch::new(&self.connection, sql), Vec::new());
+        let mut statements = rusqlite::Batch::new(&self.connection, sql);
+        let mut rows = Vec::new();
         while let Some(mut statement) = statements.next()? {
             let columns = statement.column_count();
             rows = statement

@@ -155,7 +155,8 @@ fn store_files() {
     let words: [&[u8]; 5] = [b"\xff\xff\xff\x7f", b"\xff\xff\xff\xff\x0f", b"\0\0\0\0", b"\x01", b"\x15\x02"];
     for mut random in cases() {
         let id = pick(&ids, &mut random);
-        let (folder, manifest_path) = (db.store().join(id), db.store().join(id).join("manifest.json"));
+        let folder = db.store().join(id);
+        let manifest_path = db.store().join(id).join("manifest.json");
         let old_manifest = fs::read(&manifest_path).unwrap();
         let mut manifest = Manifest::from_bytes(&old_manifest, &manifest_path).unwrap();
         let part = pick(&Vec::from_iter(manifest.files.keys().cloned()), &mut random).clone();

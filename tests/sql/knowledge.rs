@@ -37,7 +37,8 @@ fn scores_follow_from_the_stored_vectors_and_rank_the_answers() {
         let call = |more: &str| format!("{method}_train('train', '{{dim: 22, epochs: 5, {more}, {options}}}')");
         assert!(db.fresh(&call("threads: 1")) == db.fresh(&call("threads: 7")));
         db.run(&format!("SELECT {}", call("name: \"kg\"")));
-        let (entities, relations) = (db.vectors("'kg'"), db.vectors("'kg', '{part: \"relations\"}'"));
+        let entities = db.vectors("'kg'");
+        let relations = db.vectors("'kg', '{part: \"relations\"}'");
         let [h, r, t] = [&entities["007"], &relations["knows"], &entities["042"]];
         let products = (0..22)
             .step_by(2)

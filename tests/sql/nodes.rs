@@ -112,7 +112,8 @@ fn look_ups_agree_before_and_after_a_large_model_is_loaded() {
     let db = Db::new(&numbers(6000));
     for key in ["3 * i - 900", "''k'' || i"] {
         db.run(&format!("SELECT node2vec_train('SELECT {key}, {key} FROM numbers', '{{name: \"m\", dim: 1024, walks: 1, length: 2}}')"));
-        let (all, key) = (db.vectors("'m'"), key.replace("''", "'"));
+        let all = db.vectors("'m'");
+        let key = key.replace("''", "'");
         let sum =
             |vectors: &mut dyn Iterator<Item = &Vec<f32>>| vectors.map(|vector| f64::from(vector[0])).sum::<f64>();
         let found: f64 = db.get(&format!("SELECT total(emb_json(model_vector('m', {key})) ->> 0) FROM numbers"));

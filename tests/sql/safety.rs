@@ -28,7 +28,8 @@ fn a_timeout_or_an_interrupt_stops_the_work_and_leaves_nothing() {
     let db = communities();
     for sql in ENDLESS {
         db.fails(&sql.replace("LIMIT", "timeout: 0.05"), &["timeout of 0.05 seconds"]);
-        let (handle, (done, waiting)) = (db.connection.get_interrupt_handle(), std::sync::mpsc::channel::<()>());
+        let handle = db.connection.get_interrupt_handle();
+        let (done, waiting) = std::sync::mpsc::channel::<()>();
         let interrupter = std::thread::spawn(move || {
             while waiting.recv_timeout(Duration::from_millis(50)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
                 handle.interrupt();
@@ -222,7 +223,8 @@ fn no_definition_reaches_a_write_whatever_the_statement_says() {
 
 #[test]
 fn a_locked_source_is_reported_as_busy() {
-    let (db, writer) = (Db::club(), Db::with("karate"));
+    let db = Db::club();
+    let writer = Db::with("karate");
     db.run(&format!("ATTACH '{}' AS aux; PRAGMA busy_timeout = 0", writer.connection.path().unwrap()));
     writer.run("BEGIN EXCLUSIVE");
     for sql in ["SELECT node2vec_train('aux.friendships')", "SELECT * FROM graph_stats('aux.friendships')"] {

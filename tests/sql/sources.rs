@@ -59,7 +59,8 @@ fn keys_keep_their_type_and_their_identity() {
     );
     assert_eq!(types("(7, '7'), (7.0, '007'), ('b', 10)"), "'7' '10' '007' 'b'");
     assert_eq!(types("(x'02', x'0100')"), "[1, 0] [2]");
-    let (integers, texts) = (train(&table("src, dst", CLEAN), ""), train(&table("src TEXT, dst TEXT", CLEAN), ""));
+    let integers = train(&table("src, dst", CLEAN), "");
+    let texts = train(&table("src TEXT, dst TEXT", CLEAN), "");
     assert!(integers.0 != texts.0 && integers.1 == texts.1);
     refused("src, dst", "(1, 2), (2, 2.5)", &["row 2", "'dst'", "2.5", "whole number"]);
     refused("src, dst", "(1, 2), (x'01', 2)", &["row 2", "mix BLOBs"]);

@@ -130,11 +130,12 @@ fn damaged_names_are_never_overwritten() {
 #[cfg(unix)]
 #[test]
 fn links_are_not_followed_out_of_the_store() {
-    let (db, outside) = (Db::club(), tempfile::tempdir().unwrap());
+    let db = Db::club();
+    let outside = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(outside.path(), db.store().join("exports")).unwrap();
     db.fails("SELECT model_export('club', 'arrow')", &["is a link"]);
-    let (folder, moved) =
-        (db.store().join(db.get::<String>("SELECT id FROM model_list")), outside.path().join("model"));
+    let folder = db.store().join(db.get::<String>("SELECT id FROM model_list"));
+    let moved = outside.path().join("model");
     fs::rename(&folder, &moved).unwrap();
     std::os::unix::fs::symlink(&moved, &folder).unwrap();
     db.fails("SELECT model_vector('club', 1)", &["not a plain folder"]);

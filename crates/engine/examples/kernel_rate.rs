@@ -42,9 +42,12 @@ fn needed(rows: usize) -> usize {
 fn main() -> Result<()> {
     let peak = rate(|| dispatch!(level(), simd => peak(simd)));
 
-    let (table, mut out) = (Matrix::<i16>::zeros(16, DIM)?, Matrix::<i16>::zeros(16, DIM)?);
+    let table = Matrix::<i16>::zeros(16, DIM)?;
+    let mut out = Matrix::<i16>::zeros(16, DIM)?;
     let rows: Vec<&[i16]> = (0..16).map(|row| table.row(row)).collect();
-    let (mut across, mut within, mut combiner) = ([[[0.0; 4]; 4]; 6], [[0.0; 8]; 4], fixed::Combiner::new(16, DIM)?);
+    let mut across = [[[0.0; 4]; 4]; 6];
+    let mut within = [[0.0; 8]; 4];
+    let mut combiner = fixed::Combiner::new(16, DIM)?;
     let mut clique = |_| {
         fixed::all_products(rows.as_chunks().0, black_box(&mut across), black_box(&mut within));
         combiner.combine::<true>(black_box(&[[[1; 4]; 4]; 16]), rows.as_chunks().0, out.values_mut(), DIM);
@@ -52,7 +55,8 @@ fn main() -> Result<()> {
     };
     let kernels = rate(|| (0..200_000).map(&mut clique).sum());
 
-    let (nodes, watch) = (4096, &Watch::default());
+    let nodes = 4096;
+    let watch = &Watch::default();
     let ends = Buffer::collect((0..8 * nodes).map(|edge| [edge / 8, edge * edge % (nodes - 3)]))?;
     let edges = Edges::canonical(nodes as usize, false, ends, None, watch)?;
     let walk = WalkOptions { walks: 10, length: 80, p: 1.0, q: 1.0, seed: 0 };

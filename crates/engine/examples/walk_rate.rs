@@ -19,7 +19,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let ends =
         text.lines().skip(1).filter_map(|line| line.split_once(',')).map(|(src, dst)| Ok([src.parse()?, dst.parse()?]));
     let ends = ends.collect::<Result<Vec<[u32; 2]>, std::num::ParseIntError>>()?;
-    let (nodes, watch) = (ends.iter().flatten().max().map_or(0, |last| last + 1), &Watch::default());
+    let nodes = ends.iter().flatten().max().map_or(0, |last| last + 1);
+    let watch = &Watch::default();
     let edges = Edges::canonical(nodes as usize, false, ends.into(), None, watch)?;
 
     let start = Instant::now();
@@ -34,7 +35,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .sum();
     println!("{:.1} walks", steps as f64 / start.elapsed().as_secs_f64() / 1e6);
 
-    let (start, graphs) = (Instant::now(), [edges]);
+    let start = Instant::now();
+    let graphs = [edges];
     let estimator = Estimator { patterns: Patterns::new(7), exact: Some(false), samples: STEPS / 6, seed: 0 };
     estimator.distributions(&graphs, watch)?;
     println!("{:.1} anonymous", STEPS as f64 / start.elapsed().as_secs_f64() / 1e6);

@@ -23,8 +23,8 @@ pub fn random_edges(nodes: usize, count: usize, directed: bool, weighted: bool, 
 pub fn adjacency(edges: &Edges) -> Vec<Vec<f64>> {
     let mut weights = vec![vec![0.0; edges.nodes]; edges.nodes];
     for (edge, ends) in edges.ends.iter().enumerate() {
-        let ([src, dst], weight) =
-            (ends.map(|node| node as usize), edges.weights.as_ref().map_or(1.0, |weights| weights[edge]));
+        let [src, dst] = ends.map(|node| node as usize);
+        let weight = edges.weights.as_ref().map_or(1.0, |weights| weights[edge]);
         weights[src][dst] = weight;
         if !edges.directed {
             weights[dst][src] = weight;

@@ -169,7 +169,8 @@ impl Keys {
             return (first..=last).contains(&integer).then(|| integer.abs_diff(first) as usize);
         }
         let (hasher, table) = self.index.get_or_init(|| {
-            let (hasher, mut table) = (DefaultHashBuilder::default(), HashTable::with_capacity(self.len()));
+            let hasher = DefaultHashBuilder::default();
+            let mut table = HashTable::with_capacity(self.len());
             let hash = |row: &u32| hasher.hash_one(self.get(*row as usize));
             (0..self.len() as u32).for_each(|row| _ = table.insert_unique(hash(&row), row, hash));
             (hasher, table)
@@ -179,7 +180,8 @@ impl Keys {
 
     /// The row of `key` by binary search, for when one look-up is not worth an index.
     pub fn search(&self, key: Key) -> Option<usize> {
-        let (mut low, mut high) = (0, self.len());
+        let mut low = 0;
+        let mut high = self.len();
         while low < high {
             let middle = low.midpoint(high);
             if self.get(middle) < key { low = middle + 1 } else { high = middle }

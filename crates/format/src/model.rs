@@ -130,7 +130,8 @@ fn read_links<const N: usize>(
     let parquet = ParquetFile::open(file.clone())?;
     parquet.check_room_for_rows(N * size_of::<u32>())?;
     let batches = parquet.read_all(cancelled)?;
-    let (mut links, mut weights) = (Vec::with_capacity(parquet.rows()), Vec::new());
+    let mut links = Vec::with_capacity(parquet.rows());
+    let mut weights = Vec::new();
     for batch in batches {
         proceed(cancelled)?;
         let columns: Option<Vec<_>> = names

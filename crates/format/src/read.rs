@@ -60,7 +60,8 @@ impl ParquetFile {
         let window = Window { start, bytes: file.read(start, footer)? };
         let metadata = ArrowReaderMetadata::load(&window, ArrowReaderOptions::new())
             .map_err(|error| damaged(&file.path, error))?;
-        let (mut groups, mut rows) = (Vec::new(), 0);
+        let mut groups = Vec::new();
+        let mut rows = 0;
         for group in metadata.metadata().row_groups() {
             // Nothing is compressed, so a row takes a bit at least.
             let room = file.len().saturating_mul(8).min(i32::MAX as u64) as i64 - rows as i64;
@@ -115,7 +116,8 @@ impl ParquetFile {
             })
         });
         let chunks = chunks.ok_or_else(|| self.damaged("its columns are not laid out as a model's are"))?;
-        let (start, (last, len)) = (chunks[0].byte_range().0, chunks[chunks.len() - 1].byte_range());
+        let start = chunks[0].byte_range().0;
+        let (last, len) = chunks[chunks.len() - 1].byte_range();
         let window = Window { start, bytes: self.file.read(start, (last + len).saturating_sub(start))? };
         let rows = self.groups[group].len();
         let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(window, self.metadata.clone())
@@ -180,7 +182,8 @@ impl VectorFile {
 
     pub fn group_keys(&self, group: usize) -> Result<Keys> {
         let batch = self.parquet.read(group, 0..1)?;
-        let (column, mut keys) = (batch.column(0), Keys::new(self.key_type));
+        let column = batch.column(0);
+        let mut keys = Keys::new(self.key_type);
         let in_order = (0..column.len()).all(|row| {
             keys.push(match self.key_type {
                 KeyType::Integer => Key::Integer(column.as_primitive::<Int64Type>().value(row)),

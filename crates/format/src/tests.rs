@@ -76,7 +76,8 @@ fn an_id_is_the_hash_of_the_documented_lines() {
 #[test]
 fn a_model_may_have_any_parts_each_of_its_own_shape() {
     let (_folder, store, _) = small_store();
-    let (many, few) = (keys(100_000), keys(2));
+    let many = keys(100_000);
+    let few = keys(2);
     let values: Vec<f32> = (0..300_000).map(|value| value as f32).collect();
     let rules =
         RecordBatch::try_from_iter([("rule", Arc::new(StringArray::from(vec!["a", "b"])) as ArrayRef)]).unwrap();

@@ -119,7 +119,8 @@ pub fn the_header_is_no_row(survey: &Survey) -> Result<()> {
 
 /// A NULL label or vector means "not known", so this is for edges and triples alone.
 pub fn most_rows_are_whole(survey: &Survey) -> Result<()> {
-    let (incomplete, usable) = (survey.scanned.incomplete, survey.scanned.usable);
+    let incomplete = survey.scanned.incomplete;
+    let usable = survey.scanned.usable;
     if survey.ends().is_some() && incomplete > usable {
         bail!(
             "{incomplete} rows have a NULL or empty key, and only {usable} are whole; \

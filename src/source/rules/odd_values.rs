@@ -117,7 +117,8 @@ pub fn numbered_ids_are_all_integers(survey: &Survey) -> Result<()> {
 /// The tails that should be numbered ids: where the heads are, those of the relations that have a
 /// whole number for a tail and no fraction. Any others are literals.
 fn numbered_tails(survey: &Survey, tail: usize) -> Vec<usize> {
-    let (head, relation) = (survey.fields_of(&[Id])[0], survey.fields_of(&[Name])[0]);
+    let head = survey.fields_of(&[Id])[0];
+    let relation = survey.fields_of(&[Name])[0];
     if !Shapes::of(survey, head, survey.distinct(head)).is_numbered() {
         return Vec::new();
     }

@@ -99,7 +99,8 @@ fn score(logits: &[f32], labels: &Labels) -> Scores {
     let classes = labels.class_count;
     let rows = || logits.chunks(classes).enumerate().map(|(position, logits)| (logits, labels.classes_at(position)));
     // F1 is twice the hits over the predictions plus the true members.
-    let (mut hits, mut claims) = (vec![0.0; classes], vec![0.0; classes]);
+    let mut hits = vec![0.0; classes];
+    let mut claims = vec![0.0; classes];
     for (logits, truth) in rows() {
         truth.iter().for_each(|&class| claims[class as usize] += 1.0);
         for class in ranked(logits, truth.len()) {

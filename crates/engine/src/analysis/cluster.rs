@@ -82,7 +82,8 @@ fn nearest(squares: &[f32]) -> (u32, f32) {
 
 /// One pass of Lloyd's algorithm. Returns the inertia before it.
 fn move_centres(data: &Matrix, centres: &mut Matrix, watch: &Watch) -> Result<f64> {
-    let (k, width) = (centres.rows(), data.width());
+    let k = centres.rows();
+    let width = data.width();
     // After each cluster's sum come its size and its inertia.
     let sums = accumulate(data.rows(), k, width + 2, watch, |rows, sums, squares| {
         squares.resize(rows.len() * k, 0.0);
@@ -112,7 +113,8 @@ fn seed_centres(data: &Matrix, k: usize, random: &mut Random, watch: &Watch) -> 
     const FEW_CENTRES: usize = 16;
     let tries = if k > FEW_CENTRES { TRIES } else { TRIES / 2 };
     let mut squares = vec![f32::INFINITY; data.rows()];
-    let (mut chosen, mut candidates) = (Vec::new(), vec![random.below(data.rows()) as u32]);
+    let mut chosen = Vec::new();
+    let mut candidates = vec![random.below(data.rows()) as u32];
     while chosen.len() < k {
         let after = project(
             data,

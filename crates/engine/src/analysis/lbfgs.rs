@@ -50,7 +50,8 @@ impl Lbfgs {
     pub fn advance(&mut self, gradient: &[f32]) {
         // On a convex function the slope along the step tells an overshoot, and unlike the value
         // it stays accurate in single precision near the minimum.
-        let (before, after) = (dot(&self.gradient, &self.step), dot(gradient, &self.step));
+        let before = dot(&self.gradient, &self.step);
+        let after = dot(gradient, &self.step);
         if after > -OVERSHOOT * before && before < 0.0 {
             return scale(&mut self.step, (before / (before - after)).max(LEAST_SHARE));
         }

@@ -46,7 +46,9 @@ impl Logistic {
         balanced: bool,
         watch: &Watch,
     ) -> Result<Self> {
-        let (rows, dim, width) = (data.rows(), data.dim(), data.width());
+        let rows = data.rows();
+        let dim = data.dim();
+        let width = data.width();
         let mean = centre(&mut data, watch)?;
         let spread = (0..rows).map(|row| f64::from(dot(data.row(row), data.row(row)))).sum::<f64>() / rows as f64;
         // The penalty would flatten the fit to tiny vectors, such as probabilities, so they are enlarged.
@@ -60,7 +62,8 @@ impl Logistic {
             let others = rows as f32 - members;
             let emphasis = if balanced && members > 0.0 && others > 0.0 { others / members } else { 1.0 };
             // A hundredth of a row keeps the odds of an empty side finite.
-            let (yes, no) = (members * emphasis + 0.01, others + 0.01);
+            let yes = members * emphasis + 0.01;
+            let no = others + 0.01;
             let curvature = yes * no / (yes + no);
             let mut point = vec![0.0; width + crate::simd::BLOCK];
             point[width] = libm::logf(yes / no);
@@ -127,7 +130,8 @@ fn gradients<'a>(
     open: &[&mut Problem],
     watch: &Watch,
 ) -> Result<Matrix> {
-    let (count, width) = (open.len(), data.width());
+    let count = open.len();
+    let width = data.width();
     let mut trials = Matrix::zeros(count, width + 1)?;
     let mut weights = Matrix::zeros(count, data.dim())?;
     let mut place = vec![usize::MAX; classes];
@@ -137,7 +141,9 @@ fn gradients<'a>(
         place[problem.class] = at;
     }
     let mut sums = accumulate(data.rows(), count, width + 1, watch, |rows, sums, errors| {
-        let (chunk, len, step) = (data.span(rows.clone()), rows.len(), sums.width());
+        let chunk = data.span(rows.clone());
+        let len = rows.len();
+        let step = sums.width();
         errors.resize(count * len, 0.0);
         pair_sums(Pairing::Product, weights.view(), chunk, errors);
         vectorized!(|_| for (at, errors) in errors.chunks_exact_mut(len).enumerate() {

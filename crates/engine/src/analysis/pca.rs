@@ -19,8 +19,10 @@ const STEP: usize = 8;
 /// Each row's coordinates. An axis points the way of its largest loading.
 pub fn project_2d(mut data: Matrix, watch: &Watch) -> Result<Buffer<[f32; 2]>> {
     centre(&mut data, watch)?;
-    let (dim, size) = (data.dim(), data.dim().min(BASIS));
-    let (mut basis, mut images) = (Matrix::zeros(size, dim)?, Matrix::zeros(size, dim)?);
+    let dim = data.dim();
+    let size = data.dim().min(BASIS);
+    let mut basis = Matrix::zeros(size, dim)?;
+    let mut images = Matrix::zeros(size, dim)?;
     let mut random = Random::new(0, Purpose::Init, 0);
     // Keeps the products of very large or very small vectors in range.
     let zoom = data.values().iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs())).recip();

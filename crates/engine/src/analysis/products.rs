@@ -27,7 +27,8 @@ pub fn accumulate(
 ) -> Result<Matrix> {
     let pieces = (rows / PIECE_ROWS).clamp(1, MAX_PIECES);
     let sum_piece = |piece: usize| {
-        let (mut sums, mut scratch) = (Matrix::zeros(outputs, dim)?, Vec::new());
+        let mut sums = Matrix::zeros(outputs, dim)?;
+        let mut scratch = Vec::new();
         let span = share(rows as u64, piece, pieces);
         for first in (span.start as usize..span.end as usize).step_by(CHUNK) {
             watch.check()?;

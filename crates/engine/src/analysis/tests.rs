@@ -15,7 +15,8 @@ fn dense(matrix: &Matrix) -> DMatrix<f64> {
 
 #[test]
 fn logistic_regression_matches_newtons_method() {
-    let (data, noise) = (random_matrix(900, 6, 1), random_matrix(900, 1, 2));
+    let data = random_matrix(900, 6, 1);
+    let noise = random_matrix(900, 1, 2);
     let is_member = |row: usize| 2.0 * data.row(row)[0] - data.row(row)[3] + noise.row(row)[0] > 1.5;
     let model = Logistic::fit(
         random_matrix(900, 6, 1),
@@ -27,10 +28,8 @@ fn logistic_regression_matches_newtons_method() {
     .unwrap();
 
     let x = dense(&data).insert_column(6, 1.0);
-    let (truth, penalty) = (
-        DMatrix::from_fn(900, 1, |row, _| f64::from(is_member(row))),
-        DMatrix::from_fn(7, 7, |i, j| f64::from(i == j && i < 6)),
-    );
+    let truth = DMatrix::from_fn(900, 1, |row, _| f64::from(is_member(row)));
+    let penalty = DMatrix::from_fn(7, 7, |i, j| f64::from(i == j && i < 6));
     let mut weights = DMatrix::zeros(7, 1);
     for _ in 0..20 {
         let chances = (&x * &weights).map(|logit| 1.0 / (1.0 + (-logit).exp()));
@@ -50,12 +49,14 @@ fn auc_counts_a_tie_as_half() {
 
 #[test]
 fn k_means_finds_planted_clusters_and_their_means() {
-    let (centres, noise) = (random_matrix(7, 20, 1), random_matrix(700, 20, 2));
+    let centres = random_matrix(7, 20, 1);
+    let noise = random_matrix(700, 20, 2);
     let data = Matrix::build(700, 20, &Watch::default(), |row, vector| {
         (0..20).for_each(|at| vector[at] = 10.0 * centres.row(row % 7)[at] + noise.row(row)[at])
     })
     .unwrap();
-    let (members, rows) = (cluster::cluster(&data, 7, 0, &Watch::default()).unwrap(), rows_of(&data));
+    let members = cluster::cluster(&data, 7, 0, &Watch::default()).unwrap();
+    let rows = rows_of(&data);
     for (row, member) in members.iter().enumerate() {
         assert!((0..7).all(|other| (members[other].0 == member.0) == (other == row % 7)));
         let offset: Vec<f64> = (0..20)
@@ -124,7 +125,8 @@ fn the_nearest_rotation_is_that_of_a_full_decomposition_and_can_be_cancelled() {
 fn component_sizes(edges: &Edges) -> Vec<usize> {
     let graph = Graph::new(&edges.undirected(&Watch::default()).unwrap(), &Watch::default()).unwrap();
     let reach = |start: u32| {
-        let (mut found, mut next) = (vec![start], 0);
+        let mut found = vec![start];
+        let mut next = 0;
         while let Some(&node) = found.get(next) {
             found.extend(graph.neighbours(node).iter().filter(|other| !found.contains(other)).collect::<Vec<_>>());
             next += 1;
@@ -144,7 +146,8 @@ proptest! {
         let edges = random_edges(nodes, count, directed, false, seed);
         let is_held =
             links::hold_out(&edges, 0.5, &mut Random::new(seed, Purpose::Split, 0), &Watch::default()).unwrap();
-        let (kept, held) = (edges.filter(|edge| !is_held[edge]).unwrap(), edges.filter(|edge| is_held[edge]).unwrap());
+        let kept = edges.filter(|edge| !is_held[edge]).unwrap();
+        let held = edges.filter(|edge| is_held[edge]).unwrap();
         prop_assert_eq!(component_sizes(&kept), component_sizes(&edges));
         prop_assert!(held.ends.iter().all(|&[a, b]| !kept.ends.contains(&[b, a])));
         prop_assert!(edges.ends.len() < 6 * nodes || held.ends.len().abs_diff(edges.ends.len() / 2) <= 2);

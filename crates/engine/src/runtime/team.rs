@@ -35,7 +35,8 @@ pub struct Team<'a> {
 
 /// Runs `lead` with a team of at most `most` threads, this one included.
 pub fn with_team<R>(most: usize, lead: impl FnOnce(&mut Team) -> R) -> R {
-    let (board, threads) = (&Board::default(), team_size(most));
+    let board = &Board::default();
+    let threads = team_size(most);
     rayon::in_place_scope(|scope| {
         for thread in 1..threads {
             scope.spawn(move |_| board.work_until(thread, threads, || board.closed.load(Relaxed)));
@@ -64,7 +65,9 @@ impl Team<'_> {
     /// Calls `work(thread, position, item)` for each item, and returns when all are done.
     pub fn for_each<T: Send>(&mut self, items: &mut [T], work: impl Fn(usize, usize, &mut T) + Sync) {
         assert!((1..=MAX_ITEMS).contains(&items.len()));
-        let (board, count, items) = (self.board, items.len(), &Items(items.as_mut_ptr()));
+        let board = self.board;
+        let count = items.len();
+        let items = &Items(items.as_mut_ptr());
         // SAFETY: each position below `count` is claimed once, so the borrow is exclusive.
         let step: Step = &|thread, position| work(thread, position, unsafe { &mut *items.0.add(position) });
         board.step.store(ptr::from_ref(&step).cast_mut().cast(), Relaxed);

@@ -213,7 +213,9 @@ impl Search<'_> {
     fn score_all(&self, span: Range<usize>, asked: &mut Queries, watch: &Watch) -> Result<()> {
         let Queries { rows: queries, scales: query_scales, excluded, best } = asked;
         let mut scores = vec![0.0; queries.rows() * CHUNK.min(span.len())];
-        let (mut rows, mut scales, mut gathered) = (Vec::new(), Vec::new(), None);
+        let mut rows = Vec::new();
+        let mut scales = Vec::new();
+        let mut gathered = None;
         for first in span.clone().step_by(CHUNK) {
             watch.check()?;
             let places = first..span.end.min(first + CHUNK);
@@ -222,7 +224,8 @@ impl Search<'_> {
                 Some(candidates) => rows.extend_from_slice(&candidates[places]),
                 None => rows.extend(places.start as u32..places.end as u32),
             }
-            let (low, count) = (rows[0] as usize, rows.len());
+            let low = rows[0] as usize;
+            let count = rows.len();
             let chunk = if rows[count - 1] as usize - low < count {
                 self.vectors.span(low..low + count)
             } else {
@@ -240,7 +243,8 @@ impl Search<'_> {
             );
 
             for (query, (best, scores)) in best.iter_mut().zip(scores.chunks_exact_mut(count)).enumerate() {
-                let (floor, query_scale) = (best.floor, query_scales[query]);
+                let floor = best.floor;
+                let query_scale = query_scales[query];
                 let any_better = vectorized!(|_| {
                     match self.inverse_lengths() {
                         Some(_) => scores

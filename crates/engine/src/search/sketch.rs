@@ -110,7 +110,8 @@ impl Sketch {
             }
             let lengths = fearless_simd::f32x16::from_slice(simd, &self.lengths.plain[panel * PANEL..][..PANEL]);
             for (probe, sums) in (first..).zip(sums) {
-                let (floor, own) = (floors[probe], probes[probe].length);
+                let floor = floors[probe];
+                let own = probes[probe].length;
                 let cosine = sums.to_float::<fearless_simd::f32x16<S>>() * (1.0 / (UNIT * UNIT)) + error;
                 let mut open = match measure {
                     Measure::Cosine => cosine.simd_ge(floor),

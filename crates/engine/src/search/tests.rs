@@ -12,7 +12,8 @@ proptest! {
     #[test]
     fn the_sketch_changes_no_result(dim in 1..70usize, queries in 1..11usize, spread in -5..1i32, seed: u64) {
         // A small spread makes the rows nearly equal, so that the sketch alone would misorder them.
-        let (watch, noise) = (&Watch::default(), random_matrix(3001, dim, seed));
+        let watch = &Watch::default();
+        let noise = random_matrix(3001, dim, seed);
         let value = |row: usize, at: usize| {
             (noise.row(0)[at] + noise.row(row)[at] * 10f32.powi(spread))
                 * f32::from(row % 500 != 7)
@@ -23,10 +24,8 @@ proptest! {
                 .unwrap();
         let lengths = std::sync::Arc::new(Lengths::of(&vectors).unwrap());
         let sketch = Sketch::new(&vectors, lengths.clone(), watch).unwrap();
-        let (queries, most) = (
-            vectors.select(&(0..queries as u32).collect::<Vec<_>>(), watch).unwrap(),
-            (9..2990).filter(|row| row % 20 != 0).collect::<Vec<_>>(),
-        );
+        let queries = vectors.select(&(0..queries as u32).collect::<Vec<_>>(), watch).unwrap();
+        let most = (9..2990).filter(|row| row % 20 != 0).collect::<Vec<_>>();
         for (pairing, lengths) in
             [(Pairing::Product, Some(&*lengths)), (Pairing::Product, None), (Pairing::SquaredDifference, None)]
         {

@@ -17,8 +17,10 @@ pub fn add_pair_gradient<S: Simd>(
     let inputs = left.as_chunks::<BLOCK>().0.iter().zip(right.as_chunks::<BLOCK>().0);
     let outputs = left_out.as_chunks_mut::<BLOCK>().0.iter_mut().zip(right_out.as_chunks_mut::<BLOCK>().0);
     for ((left, right), (left_out, right_out)) in inputs.zip(outputs) {
-        let (x, y) = (f32x16::from_slice(simd, left), f32x16::from_slice(simd, right));
-        let (x_sum, y_sum) = (f32x16::from_slice(simd, left_out), f32x16::from_slice(simd, right_out));
+        let x = f32x16::from_slice(simd, left);
+        let y = f32x16::from_slice(simd, right);
+        let x_sum = f32x16::from_slice(simd, left_out);
+        let y_sum = f32x16::from_slice(simd, right_out);
         let step = match pairing {
             Pairing::Product => {
                 y.mul_add_precise(slope, x_sum).store_slice(left_out);

@@ -86,7 +86,8 @@ fn tile<S: Simd, V: Stack<S>, const M: usize, const N: usize>(
     right: [&[f32]; N],
 ) -> [V; LANES] {
     let blocks = right[0].len() / BLOCK;
-    let (left, right) = ([cut(left[0], blocks), cut(left[V::SUMS - 1], blocks)], cut(right, blocks));
+    let left = [cut(left[0], blocks), cut(left[V::SUMS - 1], blocks)];
+    let right = cut(right, blocks);
     // Adding by a multiply-add with 1 gives the same bits, and shares the work among more of the
     // CPU's units. The compiler would undo that if it knew the 1.
     let one = V::splat(simd, if pairing == Pairing::AbsoluteDifference { std::hint::black_box(1.0) } else { 1.0 });
@@ -96,7 +97,8 @@ fn tile<S: Simd, V: Stack<S>, const M: usize, const N: usize>(
         for half in 0..halves {
             for m in 0..M {
                 for n in 0..N {
-                    let (a, b) = ([&left[0][m][block], &left[1][m][block]], [&right[n][block]; 2]);
+                    let a = [&left[0][m][block], &left[1][m][block]];
+                    let b = [&right[n][block]; 2];
                     let (x, y, sum): (V, V, V) = (load(simd, a, half), load(simd, b, half), sums[m * N + n]);
                     sums[m * N + n] = match pairing {
                         Pairing::Product => x.mul_add_precise(y, sum),
@@ -180,7 +182,8 @@ fn all_tiles<S: Simd, V: Stack<S>, const M: usize, const N: usize>(
     right: View,
     out: &mut [f32],
 ) {
-    let (columns, height) = (right.rows(), V::SUMS * M);
+    let columns = right.rows();
+    let height = V::SUMS * M;
     // A band of the right rows stays in the first-level cache while every left row passes it.
     let band = if M == 1 { columns.max(1) } else { (4096 / right.width()).max(1).next_multiple_of(N) };
     for start in (0..columns).step_by(band) {
@@ -189,7 +192,8 @@ fn all_tiles<S: Simd, V: Stack<S>, const M: usize, const N: usize>(
             for first in (start..columns.min(start + band)).step_by(N) {
                 let sums = totals(simd, tile::<S, V, M, N>(simd, pairing, left_rows, rows_from(right, first)));
                 for m in 0..height.min(left.rows() - top) {
-                    let (target, sums) = (&mut out[(top + m) * columns + first..], &sums.as_slice()[m * N..]);
+                    let target = &mut out[(top + m) * columns + first..];
+                    let sums = &sums.as_slice()[m * N..];
                     if first + N <= columns {
                         target[..N].copy_from_slice(&sums[..N]);
                     } else {

@@ -9,7 +9,8 @@ use crate::testing::{cases, plain_dot, plain_softplus, random_matrix, rows_of};
 fn scalar_sum(pairing: Pairing, a: &[f32], b: &[f32]) -> f32 {
     let mut lanes = [0.0f32; 8];
     for at in (0..a.len()).filter(|at| pairing != Pairing::Modulus || at % 16 < 8) {
-        let (lane, difference) = (&mut lanes[at % 8], a[at] - b[at]);
+        let lane = &mut lanes[at % 8];
+        let difference = a[at] - b[at];
         *lane = match pairing {
             Pairing::Product => a[at].mul_add(b[at], *lane),
             Pairing::AbsoluteDifference => *lane + difference.abs(),
@@ -29,12 +30,14 @@ proptest! {
     fn pair_sums_have_the_bits_of_the_scalar_definition(
         m in 1..7usize, n in 1..70usize, dim in 1..200usize, seed: u64
     ) {
-        let (left, right) = (random_matrix(m, dim, seed), random_matrix(n, dim, !seed));
+        let left = random_matrix(m, dim, seed);
+        let right = random_matrix(n, dim, !seed);
         for pairing in [Pairing::Product, Pairing::AbsoluteDifference, Pairing::SquaredDifference, Pairing::Modulus] {
             let mut sums = vec![0.0; m * n];
             pair_sums(pairing, left.view(), right.view(), &mut sums);
             for (at, sum) in sums.iter().enumerate() {
-                let (a, b) = (left.row(at / n), right.row(at % n));
+                let a = left.row(at / n);
+                let b = right.row(at % n);
                 prop_assert_eq!(
                     [sum.to_bits(), pair_sum(pairing, a, b).to_bits()],
                     [scalar_sum(pairing, a, b).to_bits(); 2]
@@ -51,9 +54,11 @@ proptest! {
     fn combinations_have_the_bits_of_a_chain_of_multiply_adds(
         m in 1..10usize, n in 1..20usize, dim in 1..70usize, seed: u64
     ) {
-        let (weights, sources, start) =
-            (random_matrix(m, n, seed), random_matrix(n, dim, !seed), random_matrix(m, dim, seed / 2));
-        let (mut added, mut set) = (random_matrix(m, dim, seed / 2), random_matrix(m, dim, 1));
+        let weights = random_matrix(m, n, seed);
+        let sources = random_matrix(n, dim, !seed);
+        let start = random_matrix(m, dim, seed / 2);
+        let mut added = random_matrix(m, dim, seed / 2);
+        let mut set = random_matrix(m, dim, 1);
         let by_output = Weights::by_output(weights.values(), m, weights.width());
         add_combinations(by_output, sources.view(), added.values_mut(), start.width());
         set_combinations(by_output, sources.view(), set.values_mut(), start.width());
@@ -69,7 +74,8 @@ proptest! {
 
     #[test]
     fn integer_kernels_are_exact_up_to_their_limits(groups in 1..5usize, dim in 1..300usize, extreme: bool, seed: u64) {
-        let (count, mut random) = (4 * groups, Random::new(seed, Purpose::Sample, 0));
+        let count = 4 * groups;
+        let mut random = Random::new(seed, Purpose::Sample, 0);
         let mut draw = |most: i16| {
             if extreme { most } else { (random.below(2 * most as usize + 1) as i32 - i32::from(most)) as i16 }
         };
@@ -77,7 +83,8 @@ proptest! {
         (0..count).for_each(|row| table.row_mut(row)[..dim].fill_with(|| draw(fixed::LIMIT)));
         let rows: Vec<&[i16]> = (0..count).map(|row| table.row(row)).collect();
 
-        let (mut across, mut within) = (vec![[[0.0; 4]; 4]; groups * (groups - 1) / 2], vec![[0.0; 8]; groups]);
+        let mut across = vec![[[0.0; 4]; 4]; groups * (groups - 1) / 2];
+        let mut within = vec![[0.0; 8]; groups];
         fixed::all_products(rows.as_chunks().0, &mut across, &mut within);
         let block_of = |a: usize, b: usize| (0..a).map(|earlier| groups - 1 - earlier).sum::<usize>() + b - a - 1;
         for (i, j) in (0..count).flat_map(|j| (0..j).map(move |i| (i, j))) {

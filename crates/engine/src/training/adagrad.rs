@@ -95,7 +95,8 @@ impl<'a> Adagrad<'a> {
         hands: &[&Hands],
         progress: f32,
     ) {
-        let (rows, width) = (table.rows(), table.width());
+        let rows = table.rows();
+        let width = table.width();
         team.for_each(&mut self.shares, |_, share, chains| chains.collect(share, hands));
 
         self.rounds = self.rounds.wrapping_add(1);

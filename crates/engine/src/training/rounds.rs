@@ -68,7 +68,8 @@ pub fn train<T: Coordinate, K: Task<T>>(
     };
     let mut slots = tasks.into_iter().map(slot).collect::<Result<Vec<_>>>()?;
 
-    let (mut loss_sum, mut loss_count) = (0.0, 0.0);
+    let mut loss_sum = 0.0;
+    let mut loss_count = 0.0;
     let mut before = f32::NEG_INFINITY;
     with_team(threads, |team| {
         while slots.iter().any(|slot| slot.progress < 1.0) && !watch.is_cancelled() {

@@ -10,7 +10,8 @@ pub struct AliasTables(Array<[u32; 3]>);
 impl AliasTables {
     pub fn new(graph: &Graph, chances: &[f64], watch: &Watch) -> Result<Self> {
         let mut entries: Array<[u32; 3]> = zeroed(chances.len())?;
-        let (mut light, mut heavy) = (Vec::new(), Vec::new());
+        let mut light = Vec::new();
+        let mut heavy = Vec::new();
         for node in 0..graph.nodes() as u32 {
             watch.check()?;
             let arcs = graph.arcs_of(node);

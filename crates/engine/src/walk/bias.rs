@@ -47,7 +47,8 @@ impl Bias {
 
     pub fn step<const LANES: usize>(&self, first_order: &FirstOrder, lanes: &mut Lanes<LANES>) {
         let graph = &first_order.graph;
-        let (previous, current) = (lanes.previous, lanes.node);
+        let previous = lanes.previous;
+        let current = lanes.node;
         lanes.previous = current;
         let mut pending = [0; LANES];
         let mut count = 0;
@@ -74,7 +75,8 @@ impl Bias {
             tries += 1;
             for at in 0..std::mem::take(&mut count) {
                 let lane = pending[at];
-                let (from, proposal) = (previous[lane], lanes.node[lane]);
+                let from = previous[lane];
+                let proposal = lanes.node[lane];
                 let is_common = self
                     .neighbour_sets
                     .as_ref()
@@ -119,7 +121,8 @@ impl Bias {
     /// neighbours all have one bias, so each such run is weighed whole.
     #[cold]
     fn draw_directly(&self, graph: &Graph, previous: u32, current: u32, random: &mut Random) -> u32 {
-        let (arcs, neighbours) = (graph.arcs_of(current), graph.neighbours(current));
+        let arcs = graph.arcs_of(current);
+        let neighbours = graph.neighbours(current);
         let mut special = Vec::new();
         if self.neighbour_sets.is_some() {
             for_each_common(neighbours, graph.neighbours(previous), |at| special.push(at));
@@ -130,7 +133,8 @@ impl Bias {
             special.insert(place, back);
         }
 
-        let (mut runs, mut next) = (Vec::with_capacity(2 * special.len() + 1), 0);
+        let mut runs = Vec::with_capacity(2 * special.len() + 1);
+        let mut next = 0;
         let mut weigh = |span: Range<usize>, bias: f64| {
             if !span.is_empty() {
                 runs.push((bias * self.chance(&arcs, span.clone()), span));

@@ -35,7 +35,8 @@ impl WalkPlan {
 
     /// Puts walk `walk` at its first node in `lane`.
     fn begin(&self, walker: &Walker, walk: u64, lanes: &mut Lanes<BATCH>, lane: usize) {
-        let (pass, node) = (walk / self.starts.len() as u64, self.starts[(walk % self.starts.len() as u64) as usize]);
+        let pass = walk / self.starts.len() as u64;
+        let node = self.starts[(walk % self.starts.len() as u64) as usize];
         lanes.start(lane, if walker.turns { turning::first_state(node, pass) } else { node });
         lanes.random[lane] = Random::new(self.options.seed, Purpose::Walk, (pass << 32) | u64::from(node));
     }

@@ -11,7 +11,8 @@ fn plan(starts: Vec<u32>, walks: u64, length: usize, [p, q]: [f64; 2]) -> WalkPl
 
 /// Pearson's statistic over every (previous, current) state, in standard deviations above its mean.
 fn deviation(edges: &Edges, [p, q]: [f64; 2]) -> f64 {
-    let (weights, walker) = (adjacency(edges), Walker::new(edges, p, q, &Watch::default()).unwrap());
+    let weights = adjacency(edges);
+    let walker = Walker::new(edges, p, q, &Watch::default()).unwrap();
     let plan = plan((0..edges.nodes as u32).collect(), 3000, 8, [p, q]);
     let mut counts: HashMap<(Option<usize>, usize), Vec<f64>> = HashMap::new();
     for walk in plan.sample(&walker, 0..plan.count()).chunks(8) {
@@ -28,7 +29,8 @@ fn deviation(edges: &Edges, [p, q]: [f64; 2]) -> f64 {
             }
         }
     }
-    let (mut statistic, mut freedom) = (0.0, 0.0);
+    let mut statistic = 0.0;
+    let mut freedom = 0.0;
     for ((previous, current), seen) in counts {
         let bias = |next: usize| {
             previous.map_or(1.0, |previous| {

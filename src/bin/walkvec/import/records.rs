@@ -154,7 +154,8 @@ impl Records {
 
     /// Parses the current line, and more while a quote is open. Returns the number of cells.
     fn parse_record(&mut self, first_line: usize) -> Result<usize> {
-        let (mut bytes, mut cells) = (0, 0);
+        let mut bytes = 0;
+        let mut cells = 0;
         loop {
             // A line gives no more bytes or cells than it has bytes.
             self.bytes.resize(bytes + self.line.len() + 1, 0);

@@ -76,7 +76,8 @@ impl Estimator {
         let most_patterns: usize = plan.iter().map(|&(_, walks)| self.patterns.count().min(walks as usize)).sum();
         check_room(most_patterns.saturating_mul(size_of::<(u32, f64)>()))?;
 
-        let (tallies, done) = (Tallies::default(), AtomicUsize::new(0));
+        let tallies = Tallies::default();
+        let done = AtomicUsize::new(0);
         let total: f64 = plan.iter().map(|graph| graph.1).sum();
         let one = |(edges, &(exact, walks)): (&Edges, &(bool, f64))| {
             // Only a graph that is a large share of the work is worth splitting.

@@ -45,7 +45,8 @@ impl Enumeration<'_> {
 
     /// `visited[state]` is the node of each state in use.
     fn extend(&self, walk: Prefix, visited: &mut [u32; MAX_LENGTH], tally: &mut Tally) {
-        let (length, Prefix { steps, used, .. }) = (self.patterns.length(), walk);
+        let length = self.patterns.length();
+        let Prefix { steps, used, .. } = walk;
         let arcs = self.graph.arcs_of(visited[walk.state as usize]);
         if arcs.is_empty() || steps == length {
             let repeats: u32 = (steps..length).map(|step| self.patterns.offset(step, used, walk.state)).sum();
@@ -54,8 +55,8 @@ impl Enumeration<'_> {
         for (&node, chance) in self.graph.targets()[arcs.clone()].iter().zip(&self.chances[arcs]) {
             let state =
                 visited[..used as usize].iter().position(|&seen| seen == node).map_or(used, |state| state as u32);
-            let (number, probability) =
-                (walk.number + self.patterns.offset(steps, used, state), walk.probability * chance);
+            let number = walk.number + self.patterns.offset(steps, used, state);
+            let probability = walk.probability * chance;
             if steps + 1 == length {
                 tally.add(number, mass_of(probability));
             } else if !self.watch.is_cancelled() {

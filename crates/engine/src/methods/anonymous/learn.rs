@@ -187,7 +187,8 @@ pub(super) struct Prediction {
 
 impl Prediction {
     pub(super) fn new(learning: &Learning) -> Result<Self> {
-        let (window, sources) = (learning.window, learning.window + TARGETS);
+        let window = learning.window;
+        let sources = learning.window + TARGETS;
         let weight = |target: usize, source: usize| match source + 1 == sources {
             true => f32::from(learning.graph_vectors),
             false => f32::from((target..target + window).contains(&source)) / window as f32,
@@ -208,8 +209,10 @@ impl Prediction {
         out: &mut Gradients,
     ) {
         const EXAMPLES: usize = SEQUENCES * TARGETS;
-        let (window, sources, width, patterns) =
-            (learning.window, learning.window + TARGETS, table.width(), learning.patterns.count() as u32);
+        let window = learning.window;
+        let sources = learning.window + TARGETS;
+        let width = table.width();
+        let patterns = learning.patterns.count() as u32;
         out.rows
             .extend(sequences.iter().flat_map(|(_, walks)| &walks[window..sources]).map(|pattern| patterns + pattern));
         out.rows.extend(
@@ -229,12 +232,14 @@ impl Prediction {
         }
 
         let negatives = self.rows.every(0, NEGATIVE_STEP, NEGATIVES);
-        let (mut scores, mut slopes) = ([[0.0; NEGATIVES]; EXAMPLES], [[0.0; NEGATIVES]; EXAMPLES]);
+        let mut scores = [[0.0; NEGATIVES]; EXAMPLES];
+        let mut slopes = [[0.0; NEGATIVES]; EXAMPLES];
         pair_sums(Pairing::Product, self.contexts.view(), negatives, scores.as_flattened_mut());
         vectorized!(|_| for example in 0..EXAMPLES {
             scores[example][example / NEGATIVE_STEP] =
                 if example % NEGATIVE_STEP == 0 { MASKED } else { scores[example][example / NEGATIVE_STEP] };
-            let (context, target) = (self.contexts.row(example), self.rows.row(example));
+            let context = self.contexts.row(example);
+            let target = self.rows.row(example);
             let (slope, loss) =
                 Loss::Softmax.slopes(dot(context, target), &scores[example], &mut slopes[example], out.loss.is_some());
             out.add_loss(|| (loss.into(), 1.0));

@@ -40,7 +40,8 @@ impl Patterns {
 
     /// Pattern `number`, as in `1-2-3-2`.
     pub fn text(&self, mut number: u32) -> String {
-        let (mut text, mut used) = (String::from("1"), 1);
+        let mut text = String::from("1");
+        let mut used = 1;
         for step in 1..self.length {
             let state = (number / self.offset(step, used, 1)).min(used);
             number -= self.offset(step, used, state);

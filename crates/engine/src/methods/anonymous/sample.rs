@@ -22,7 +22,9 @@ pub fn draw(walker: &Walker, lanes: &mut Lanes, patterns: &Patterns) -> [u32; LA
         *nodes = lanes.node;
     }
     vectorized!(|_| {
-        let (mut states, mut used, mut numbers) = ([[0; LANES]; MAX_LENGTH], [1; LANES], [0; LANES]);
+        let mut states = [[0; LANES]; MAX_LENGTH];
+        let mut used = [1; LANES];
+        let mut numbers = [0; LANES];
         for step in 1..patterns.length() {
             let node: [u32; LANES] = std::array::from_fn(|lane| {
                 if nodes[step][lane] == NO_NODE { nodes[step - 1][lane] } else { nodes[step][lane] }

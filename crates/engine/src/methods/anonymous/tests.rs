@@ -11,11 +11,9 @@ use crate::testing::{Rows, adjacency, assert_gradients, cases, plain_dot, random
 use crate::training::gradients::Gradients;
 
 fn estimate(edges: &Edges, length: usize, exact: bool, samples: u64) -> BTreeMap<String, f64> {
-    let (estimator, watch, graphs) = (
-        Estimator { patterns: Patterns::new(length), exact: Some(exact), samples, seed: 1 },
-        &Watch::default(),
-        std::slice::from_ref(edges),
-    );
+    let estimator = Estimator { patterns: Patterns::new(length), exact: Some(exact), samples, seed: 1 };
+    let watch = &Watch::default();
+    let graphs = std::slice::from_ref(edges);
     let found = estimator.distributions(graphs, watch).unwrap();
     found[0]
         .probabilities
@@ -26,7 +24,8 @@ fn estimate(edges: &Edges, length: usize, exact: bool, samples: u64) -> BTreeMap
 
 /// Goes through every sequence of nodes.
 fn brute_force(edges: &Edges, length: usize) -> BTreeMap<String, f64> {
-    let (weights, nodes) = (adjacency(edges), edges.nodes);
+    let weights = adjacency(edges);
+    let nodes = edges.nodes;
     let mut distribution = BTreeMap::new();
     for code in 0..nodes.pow(length as u32) {
         let walk: Vec<usize> = (0..length).map(|step| code / nodes.pow(step as u32) % nodes).collect();
@@ -61,7 +60,8 @@ proptest! {
         nodes in 1..6usize, count in 1..12usize, length in 1..7usize, directed: bool, weighted: bool, seed: u64
     ) {
         let edges = random_edges(nodes, count, directed, weighted, seed);
-        let (exact, expected) = (estimate(&edges, length, true, 1), brute_force(&edges, length));
+        let exact = estimate(&edges, length, true, 1);
+        let expected = brute_force(&edges, length);
         prop_assert!(exact.keys().eq(expected.keys()) && l1(&exact, &expected) < 1e-12);
         prop_assert!((exact.values().sum::<f64>() - 1.0).abs() < 1e-12);
 
@@ -95,7 +95,8 @@ fn the_predictions_gradient_matches_finite_differences() {
         learning_rate: 0.1,
         seed: 0,
     };
-    let (table, mut random) = (random_matrix(13, 3, 1), Random::new(1, Purpose::Sample, 0));
+    let table = random_matrix(13, 3, 1);
+    let mut random = Random::new(1, Purpose::Sample, 0);
     let sequences: [(u32, Vec<u32>); SEQUENCES] =
         std::array::from_fn(|at| (at as u32 % 3, (0..TARGETS + 2).map(|_| random.below(5) as u32).collect()));
     let examples: Vec<(usize, &[u32])> =

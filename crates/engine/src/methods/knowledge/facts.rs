@@ -70,7 +70,8 @@ impl Facts {
     pub fn prefetch(&self, triple: Triple) {
         for (Answers { offsets, pairs }, side) in self.0.iter().zip(Side::BOTH) {
             let anchor = side.orient(triple)[0] as usize;
-            let (first, count) = (offsets[anchor] as usize, (offsets[anchor + 1] - offsets[anchor]) as usize);
+            let first = offsets[anchor] as usize;
+            let count = (offsets[anchor + 1] - offsets[anchor]) as usize;
             (0..8).for_each(|eighth| prefetch_item(pairs, first + count * eighth / 8));
         }
     }

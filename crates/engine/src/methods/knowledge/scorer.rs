@@ -53,7 +53,8 @@ impl Scorer {
 
     pub fn score(&self, [head, relation, tail]: Triple) -> f32 {
         thread_local!(static QUERY: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) });
-        let (pairing, answer) = (self.pairing, self.entities.row(tail as usize));
+        let pairing = self.pairing;
+        let answer = self.entities.row(tail as usize);
         prefetch(answer);
         QUERY.with_borrow_mut(|query| {
             query.resize(answer.len(), 0.0);

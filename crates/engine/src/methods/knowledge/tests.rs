@@ -58,8 +58,11 @@ fn plain_score(method: Method, h: &[f64], r: &[f64], t: &[f64]) -> f64 {
 
 #[test]
 fn every_gradient_matches_finite_differences() {
-    let (entities, triples, table) = (9, random_triples(9, 2, 30, 1), random_matrix(11, 16, 2));
-    let (facts, start) = (Facts::new(entities, &triples, &Watch::default()).unwrap(), rows_of(&table));
+    let entities = 9;
+    let triples = random_triples(9, 2, 30, 1);
+    let table = random_matrix(11, 16, 2);
+    let facts = Facts::new(entities, &triples, &Watch::default()).unwrap();
+    let start = rows_of(&table);
     let losses = [Loss::Adversarial { margin: 6.0, temperature: 0.7 }, Loss::Margin { margin: 1.0 }, Loss::Softmax];
     for (method, loss) in METHODS.into_iter().flat_map(|method| losses.map(|loss| (method, loss))) {
         let regularization = if method == Method::ComplEx { 0.05 } else { 0.0 };
@@ -131,7 +134,8 @@ proptest! {
         };
         let scorer = Scorer::new(METHODS[method].scoring(), coarse(entities, seed), coarse(2, !seed), watch).unwrap();
         let triples = random_triples(entities, 2, 300, seed);
-        let (tests, known) = (&triples[..triples.len().min(40)], triples.iter().collect::<HashSet<_>>());
+        let tests = &triples[..triples.len().min(40)];
+        let known = triples.iter().collect::<HashSet<_>>();
         let own = SelfAnswers::as_in(2, &[[0, 1, 0]]);
         let found = ranks(&scorer, tests, &Facts::new(entities, &triples, watch).unwrap(), &own, watch).unwrap();
         for (&[h, r, t], found) in tests.iter().zip(found.iter().copied()) {
@@ -178,7 +182,8 @@ proptest! {
 #[test]
 fn a_model_of_equal_vectors_ranks_at_chance() {
     let zeros = |rows| Arc::new(Matrix::zeros(rows, 4).unwrap());
-    let (watch, triples) = (&Watch::default(), [[0, 0, 1]]);
+    let watch = &Watch::default();
+    let triples = [[0, 0, 1]];
     let scorer = Scorer::new(Method::TransEL1.scoring(), zeros(101), zeros(1), watch).unwrap();
     let known = Facts::new(101, &triples, watch).unwrap();
     assert_eq!(ranks(&scorer, &triples, &known, &SelfAnswers::always(1, true), watch).unwrap()[..], [[51.0, 51.0]]);

@@ -59,8 +59,12 @@ impl Clique {
         let first_within = self.within();
         let (across, within) = self.products.split_at_mut(first_within);
         all_products(rows, bytemuck::cast_slice_mut(across), within.as_chunks_mut().0);
-        let (scale, offset, most) = (-sign * LOG2_E * per_product, sign * LOG2_E * shift, sign * weight * SLOPE_UNIT);
-        let (products, pair_slopes, slopes) = (&self.products[..], &mut self.pair_slopes[..], &mut self.slopes[..]);
+        let scale = -sign * LOG2_E * per_product;
+        let offset = sign * LOG2_E * shift;
+        let most = sign * weight * SLOPE_UNIT;
+        let products = &self.products[..];
+        let pair_slopes = &mut self.pair_slopes[..];
+        let slopes = &mut self.slopes[..];
         vectorized!(|simd| {
             for (slopes, products) in pair_slopes.as_chunks_mut::<16>().0.iter_mut().zip(products.as_chunks::<16>().0) {
                 let mut sizes = *products;

@@ -26,8 +26,11 @@ fn options(dim: usize, window: usize) -> SkipGram {
 #[test]
 fn a_tiles_gradient_matches_finite_differences() {
     for (dim, window) in [(5, 1), (20, 4), (16, 10), (130, 2)] {
-        let (options, run, watch) = (options(dim, window), window + 1, &Watch::default());
-        let (noise, scale) = (random_matrix(12, dim, 1), LIMIT as f32 / 3.0);
+        let options = options(dim, window);
+        let run = window + 1;
+        let watch = &Watch::default();
+        let noise = random_matrix(12, dim, 1);
+        let scale = LIMIT as f32 / 3.0;
         let levels = Matrix::build(12, dim, watch, |row, levels| {
             (0..dim).for_each(|at| levels[at] = nearest(noise.row(row)[at] * scale))
         })
@@ -40,8 +43,8 @@ fn a_tiles_gradient_matches_finite_differences() {
         let pairs = |related: &dyn Fn(usize, usize) -> bool| {
             real.iter().flat_map(|&a| (0..a).map(move |b| (a, b))).filter(|&(a, b)| related(a, b)).collect::<Vec<_>>()
         };
-        let (positives, negatives) =
-            (pairs(&|a, b| a / run == b / run && tokens[a].walk == tokens[b].walk), pairs(&|a, b| a % run == b % run));
+        let positives = pairs(&|a, b| a / run == b / run && tokens[a].walk == tokens[b].walk);
+        let negatives = pairs(&|a, b| a % run == b % run);
         let sgns = |rows: &Rows| {
             let logit = |&(a, b): &(usize, usize)| {
                 plain_dot(&rows[tokens[a].node as usize], &rows[tokens[b].node as usize]) - f64::from(options.shift())
@@ -57,7 +60,8 @@ fn a_tiles_gradient_matches_finite_differences() {
         out.loss = Some((0.0, 0.0));
         Tile::new(&options).unwrap().gradients(&levels, &tokens, &mut out);
         let floats = |table, unit| NodeVectors::Integers { table, unit }.into_floats(watch).unwrap();
-        let (table, values) = (floats(levels, options.unit()), floats(out.values, options.gradient_unit()));
+        let table = floats(levels, options.unit());
+        let values = floats(out.values, options.gradient_unit());
         let gradients = Gradients { rows: out.rows, values, loss: None };
         // Each of a row's dozens of gradients is rounded to about a thousandth.
         let loss = |rows: &Rows| sgns(rows) / window as f64 + f64::from(DECAY) / 2.0 * squares(rows);

@@ -58,7 +58,8 @@ impl Tile {
             out.rows.extend(members.iter().map(|token| token.node));
             out.rows.extend(std::iter::repeat_n(NO_NODE, padded - run));
         }
-        let (values, zero) = (table.values(), self.zero.row(0));
+        let values = table.values();
+        let zero = self.zero.row(0);
         let row = |&node: &u32| values.get(node as usize * width..(node as usize + 1) * width).unwrap_or(zero);
         let rows: Vec<&[i16]> = out.rows.iter().map(row).collect();
         rows[..padded].iter().copied().for_each(prefetch);

@@ -53,7 +53,8 @@ fn combine<S: Simd, const ADD: bool>(
     out: &mut [i16],
     step: usize,
 ) {
-    let (lanes, words) = (S::i16s::LEN, S::i32s::LEN);
+    let lanes = S::i16s::LEN;
+    let words = S::i32s::LEN;
     let strip = groups.len() * GROUP * words;
     let zipped = &mut zipped[..width / lanes * strip];
     for (pair, [a, b]) in groups.as_flattened().as_chunks().0.iter().enumerate() {

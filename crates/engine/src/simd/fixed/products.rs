@@ -12,7 +12,8 @@ pub const PAIRS: [[usize; 2]; 6] = [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 
 /// `across` gets its rows against the rows of each later group.
 pub fn all_products(groups: &[Group], across: &mut [[[f32; GROUP]; GROUP]], within: &mut [[f32; 8]]) {
     const TWO_BY_FOUR: [[usize; 2]; 8] = [[4, 0], [4, 1], [4, 2], [4, 3], [5, 0], [5, 1], [5, 2], [5, 3]];
-    let (width, mut across) = (width_of(groups), across.iter_mut());
+    let width = width_of(groups);
+    let mut across = across.iter_mut();
     vectorized!(|simd| for_width!(|width| for (at, (group, within)) in groups.iter().zip(within).enumerate() {
         products(simd, width, *group, PAIRS).store_slice(within);
         for (&[a, b, c, d], block) in groups[at + 1..].iter().zip(&mut across) {
