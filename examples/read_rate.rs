@@ -12,12 +12,19 @@ fn seconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
 fn main() -> Result<()> {
     let connection = Connection::open_in_memory()?;
     walkvec::register(&connection)?;
-    connection.query_row("SELECT node2vec_train('SELECT 1, 2', '{name: \"m\"}')", [], |_| Ok(()))?;
+    connection.query_row(
+        "SELECT node2vec_train('SELECT 1, 2', '{name: \"m\"}')",
+        [],
+        |_| Ok(()),
+    )?;
     for (keys, key) in [
         ("integer", "abs(random() % 200000)"),
         ("64-bit integer", "abs(random() % 200000) * 1234567890123"),
         ("text", "'user ' || abs(random() % 200000)"),
-        ("long text", "printf('https://example.org/person/%036d', abs(random() % 200000))"),
+        (
+            "long text",
+            "printf('https://example.org/person/%036d', abs(random() % 200000))",
+        ),
     ] {
         connection.execute_batch(&format!(
             "DROP TABLE IF EXISTS edges;
@@ -26,7 +33,11 @@ fn main() -> Result<()> {
         ))?;
         let scan = || {
             let mut statement = connection.prepare("SELECT * FROM edges")?;
-            statement.query_map([], |row| Ok(_ = std::hint::black_box((row.get_ref(0)?, row.get_ref(1)?))))?.collect()
+            statement
+                .query_map([], |row| {
+                    Ok(_ = std::hint::black_box((row.get_ref(0)?, row.get_ref(1)?)))
+                })?
+                .collect()
         };
         let hash = || connection.query_row("SELECT model_is_stale('m', 'edges')", [], |_| Ok(()));
         let mut bare = f64::MAX;

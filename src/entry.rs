@@ -19,14 +19,19 @@ pub unsafe extern "C" fn sqlite3_walkvec_init(
     // The API's function pointers are global, so a second copy of SQLite in the process would send
     // the first one's connections to the wrong code.
     static HOST: AtomicUsize = AtomicUsize::new(0);
-    if HOST.compare_exchange(0, api as usize, SeqCst, SeqCst).is_err_and(|first| first != api as usize) {
+    if HOST
+        .compare_exchange(0, api as usize, SeqCst, SeqCst)
+        .is_err_and(|first| first != api as usize)
+    {
         let text = c"walkvec is already loaded by another copy of SQLite in this process; \
              use one SQLite binding, or load a copy of the file";
         // SAFETY: `api` is the caller's table, `message` its place for a string from its own
         // allocator, and the allocation is as long as the text.
         unsafe {
-            if let Some(copy) =
-                (*api).malloc.map(|malloc| malloc(text.count_bytes() as c_int + 1)).filter(|copy| !copy.is_null())
+            if let Some(copy) = (*api)
+                .malloc
+                .map(|malloc| malloc(text.count_bytes() as c_int + 1))
+                .filter(|copy| !copy.is_null())
             {
                 ptr::copy_nonoverlapping(text.as_ptr(), copy.cast(), text.count_bytes() + 1);
                 *message = copy.cast();
@@ -35,7 +40,11 @@ pub unsafe extern "C" fn sqlite3_walkvec_init(
         return ffi::SQLITE_ERROR;
     }
     // True keeps the library loaded for good: its threads may outlive the connection by a moment.
-    let register = |connection: Connection| guard("walkvec", || Ok(crate::register(&connection).map(|()| true)?));
+    let register = |connection: Connection| {
+        guard("walkvec", || {
+            Ok(crate::register(&connection).map(|()| true)?)
+        })
+    };
     // SAFETY: the arguments are SQLite's own.
     let code = unsafe { Connection::extension_init2(db, message, api, register) };
     if code == ffi::SQLITE_OK_LOAD_PERMANENTLY {

@@ -53,8 +53,14 @@ pub fn guard<T>(function: &str, callback: impl FnOnce() -> Result<T>) -> rusqlit
 
 #[cold]
 fn from_panic(panic: Box<dyn Any + Send>) -> Error {
-    let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    error!("internal error, please report it: {}", cause.unwrap_or("a panic"))
+    let cause = panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(panic.downcast_ref::<&str>().copied());
+    error!(
+        "internal error, please report it: {}",
+        cause.unwrap_or("a panic")
+    )
 }
 
 #[cold]
@@ -63,7 +69,13 @@ fn for_client(function: &str, error: Error) -> rusqlite::Error {
     let (code, message) = match error {
         Error::Interrupted => (ffi::SQLITE_INTERRUPT, None),
         Error::Locked(code) => (code, None),
-        _ => (ffi::SQLITE_ERROR, Some(format!("{function}: {}", error.to_string().replace('\0', "\\0")))),
+        _ => (
+            ffi::SQLITE_ERROR,
+            Some(format!(
+                "{function}: {}",
+                error.to_string().replace('\0', "\\0")
+            )),
+        ),
     };
     rusqlite::Error::SqliteFailure(ffi::Error::new(code), message)
 }
@@ -72,5 +84,8 @@ fn for_client(function: &str, error: Error) -> rusqlite::Error {
 pub fn quoted(text: &str) -> String {
     const MOST: usize = 80;
     let shown: String = text.chars().take(MOST).collect();
-    format!("'{shown}{}'", if shown.len() < text.len() { "..." } else { "" })
+    format!(
+        "'{shown}{}'",
+        if shown.len() < text.len() { "..." } else { "" }
+    )
 }

@@ -9,9 +9,16 @@ fn every_function_and_option_is_in_the_reference() {
     let reference = fs::read_to_string(format!("{ROOT}/docs/reference.md")).unwrap();
     for function in functions() {
         let name = function.name;
-        assert!(reference.contains(&format!("`{name}(")) || reference.contains(&format!("`{name}`")), "{name}");
+        assert!(
+            reference.contains(&format!("`{name}(")) || reference.contains(&format!("`{name}`")),
+            "{name}"
+        );
         for option in function.options.concat() {
-            assert!(reference.contains(&format!("`{}`", option.name)), "{} of {name}", option.name);
+            assert!(
+                reference.contains(&format!("`{}`", option.name)),
+                "{} of {name}",
+                option.name
+            );
         }
     }
 }
@@ -23,7 +30,8 @@ fn calls(code: &str, name: &str) -> bool {
         let after = &code[start + name.len()..];
         let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         !before.ends_with(is_in_word)
-            && (after.starts_with('(') || before.ends_with("FROM ") && !after.starts_with(is_in_word))
+            && (after.starts_with('(')
+                || before.ends_with("FROM ") && !after.starts_with(is_in_word))
     })
 }
 
@@ -31,7 +39,12 @@ fn calls(code: &str, name: &str) -> bool {
 fn every_function_is_called_by_a_test() {
     assert!(calls("f(1)", "f") && calls("FROM f;", "f") && !calls("of(1) fs(1) 'f' FROM fs", "f"));
     let files = fs::read_dir(format!("{ROOT}/tests/sql")).unwrap();
-    let tests: String = files.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect();
-    let untested: Vec<_> = functions().map(|function| function.name).filter(|name| !calls(&tests, name)).collect();
+    let tests: String = files
+        .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap())
+        .collect();
+    let untested: Vec<_> = functions()
+        .map(|function| function.name)
+        .filter(|name| !calls(&tests, name))
+        .collect();
     assert!(untested.is_empty(), "{untested:?}");
 }

@@ -23,6 +23,15 @@ impl Aggregate<Totals, Value> for Named {
     }
 }
 
-pub fn register(connection: &Connection, function: &'static Function, fold: Fold) -> rusqlite::Result<()> {
-    connection.create_aggregate_function(function.name, 1, function.access.flags(), Named(function.name, fold))
+pub fn register(
+    connection: &Connection,
+    function: &'static Function,
+    fold: Fold,
+) -> rusqlite::Result<()> {
+    connection.create_aggregate_function(
+        function.name,
+        1,
+        function.access.flags(),
+        Named(function.name, fold),
+    )
 }

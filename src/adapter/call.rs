@@ -41,11 +41,17 @@ impl<'a> Call<'a> {
     }
 
     fn wrong(&self, at: usize, wanted: &str) -> Error {
-        error!("the argument `{}` must be {wanted}, not {}", self.signature.arguments[at], describe(self.arguments[at]))
+        error!(
+            "the argument `{}` must be {wanted}, not {}",
+            self.signature.arguments[at],
+            describe(self.arguments[at])
+        )
     }
 
     pub fn text(&self, at: usize) -> Result<&'a str> {
-        self.arguments[at].as_str().map_err(|_| self.wrong(at, "text"))
+        self.arguments[at]
+            .as_str()
+            .map_err(|_| self.wrong(at, "text"))
     }
 
     pub fn number(&self, at: usize) -> Result<f64> {
@@ -65,12 +71,18 @@ impl<'a> Call<'a> {
     /// The row that an argument has in `keys`.
     #[inline]
     pub fn row(&self, at: usize, keys: &Keys) -> Result<Option<u32>> {
-        Ok(self.key(at, keys.key_type())?.and_then(|key| keys.find(key)).map(|row| row as u32))
+        Ok(self
+            .key(at, keys.key_type())?
+            .and_then(|key| keys.find(key))
+            .map(|row| row as u32))
     }
 
     /// The `opts` argument, which is NULL when it was left out.
     pub fn raw_options(&self) -> ValueRef<'a> {
-        self.arguments.get(self.signature.arguments.len()).copied().unwrap_or(ValueRef::Null)
+        self.arguments
+            .get(self.signature.arguments.len())
+            .copied()
+            .unwrap_or(ValueRef::Null)
     }
 
     pub fn options(&self) -> Result<Options> {
@@ -107,7 +119,9 @@ impl<'a> Call<'a> {
     /// Where the model of an argument is, without opening it.
     pub fn locate(&self, at: usize) -> Result<Found> {
         let reference = self.text(at)?;
-        (self.scope)()?.pins.meaning(reference, || self.session().stores.resolve(self.host, reference))
+        (self.scope)()?.pins.meaning(reference, || {
+            self.session().stores.resolve(self.host, reference)
+        })
     }
 
     /// The location's store, if this call may change it.
@@ -126,7 +140,12 @@ impl<'a> Call<'a> {
     }
 
     /// As [`Self::once`] for a large result, of which the statement keeps the latest `most` alone.
-    pub fn latest<K, T>(&self, most: usize, key: K, compute: impl FnOnce(&K) -> Result<T>) -> Result<Arc<T>>
+    pub fn latest<K, T>(
+        &self,
+        most: usize,
+        key: K,
+        compute: impl FnOnce(&K) -> Result<T>,
+    ) -> Result<Arc<T>>
     where
         K: PartialEq + Send + Sync + 'static,
         T: Send + Sync + 'static,
@@ -135,8 +154,15 @@ impl<'a> Call<'a> {
     }
 
     /// Reads `sources`, unless the statement has just read them in the same way.
-    pub fn read<I: Input>(&self, job: &Job, sources: &[&str], reading: I::Reading) -> Result<Arc<I>> {
+    pub fn read<I: Input>(
+        &self,
+        job: &Job,
+        sources: &[&str],
+        reading: I::Reading,
+    ) -> Result<Arc<I>> {
         let texts: Vec<String> = sources.iter().map(|&text| text.to_owned()).collect();
-        self.latest(1, (texts, reading), |(_, reading)| I::read(job, sources, reading))
+        self.latest(1, (texts, reading), |(_, reading)| {
+            I::read(job, sources, reading)
+        })
     }
 }

@@ -82,6 +82,10 @@ impl Function {
     }
 
     pub(super) fn signature(&self) -> Signature {
-        Signature { name: self.name, arguments: self.arguments, options: self.options }
+        Signature {
+            name: self.name,
+            arguments: self.arguments,
+            options: self.options,
+        }
     }
 }

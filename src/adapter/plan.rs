@@ -11,12 +11,18 @@ use rusqlite::vtab::{IndexConstraintOp, IndexInfo};
 use crate::sqlite::in_list;
 
 /// A look-up costs about as much as one in an index.
-const LOOK_UP: Estimate = Estimate { cost: 20.0, rows: 1 };
+const LOOK_UP: Estimate = Estimate {
+    cost: 20.0,
+    rows: 1,
+};
 /// This cost makes the function the outer loop of a join.
 const SCAN_COST: f64 = 1e5;
 /// The planner also tries a statement's terms in part, as for the arms of an OR. It must not choose a
 /// plan that drops an argument, while it has any other.
-const LAST_RESORT: Estimate = Estimate { cost: 1e30, rows: 1 << 40 };
+const LAST_RESORT: Estimate = Estimate {
+    cost: 1e30,
+    rows: 1 << 40,
+};
 
 struct Estimate {
     cost: f64,
@@ -48,7 +54,10 @@ impl Plan {
     }
 
     pub fn from_number(number: c_int) -> Self {
-        Self { arguments: number as usize / 2, has_list: number % 2 == 1 }
+        Self {
+            arguments: number as usize / 2,
+            has_list: number % 2 == 1,
+        }
     }
 }
 
@@ -61,15 +70,23 @@ struct Equality {
 
 fn equalities(info: &IndexInfo, column: usize) -> Vec<Equality> {
     let on_column = info.constraints().enumerate().filter(|(_, term)| {
-        term.column() == column as c_int && term.operator() == IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ
+        term.column() == column as c_int
+            && term.operator() == IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ
     });
-    on_column.map(|(position, term)| Equality { position, is_usable: term.is_usable() }).collect()
+    on_column
+        .map(|(position, term)| Equality {
+            position,
+            is_usable: term.is_usable(),
+        })
+        .collect()
 }
 
 impl Layout {
     /// Fills in `info`, or returns false if an argument is not known at this place in the join.
     pub fn plan(&self, info: &mut IndexInfo) -> bool {
-        let Some(arguments) = self.argument_terms(info) else { return false };
+        let Some(arguments) = self.argument_terms(info) else {
+            return false;
+        };
         let key = self.key_term(info);
         for (order, &position) in arguments.iter().chain(&key).enumerate() {
             let mut usage = info.constraint_usage(position);
@@ -77,12 +94,21 @@ impl Layout {
             usage.set_omit(order < arguments.len());
         }
         let has_list = key.is_some_and(|position| in_list::claim(info, position));
-        info.set_idx_num(Plan { arguments: arguments.len(), has_list }.number());
+        info.set_idx_num(
+            Plan {
+                arguments: arguments.len(),
+                has_list,
+            }
+            .number(),
+        );
 
         let estimate = match key {
             _ if self.drops_an_argument(info, arguments.len()) => LAST_RESORT,
             Some(_) => LOOK_UP,
-            None => Estimate { cost: SCAN_COST, rows: self.rows },
+            None => Estimate {
+                cost: SCAN_COST,
+                rows: self.rows,
+            },
         };
         info.set_estimated_cost(estimate.cost);
         info.set_estimated_rows(estimate.rows);
@@ -90,20 +116,27 @@ impl Layout {
     }
 
     fn argument_terms(&self, info: &IndexInfo) -> Option<Vec<usize>> {
-        let by_argument = (0..self.all_arguments).map(|argument| equalities(info, self.visible_columns + argument));
+        let by_argument = (0..self.all_arguments)
+            .map(|argument| equalities(info, self.visible_columns + argument));
         let given = by_argument.take_while(|terms| !terms.is_empty());
-        given.map(|terms| Some(terms.iter().find(|term| term.is_usable)?.position)).collect()
+        given
+            .map(|terms| Some(terms.iter().find(|term| term.is_usable)?.position))
+            .collect()
     }
 
     fn key_term(&self, info: &IndexInfo) -> Option<usize> {
-        let compares_bytes = |position: &usize| info.collation(*position).is_ok_and(|name| name == "BINARY");
-        let usable = equalities(info, 0).into_iter().filter(|term| self.is_keyed && term.is_usable);
+        let compares_bytes =
+            |position: &usize| info.collation(*position).is_ok_and(|name| name == "BINARY");
+        let usable = equalities(info, 0)
+            .into_iter()
+            .filter(|term| self.is_keyed && term.is_usable);
         usable.map(|term| term.position).find(compares_bytes)
     }
 
     /// Whether the plan lacks an argument that the function needs, or that the statement mentions.
     fn drops_an_argument(&self, info: &IndexInfo, passed: usize) -> bool {
-        let is_mentioned = |argument: usize| info.col_used() >> (self.visible_columns + argument) & 1 == 1;
+        let is_mentioned =
+            |argument: usize| info.col_used() >> (self.visible_columns + argument) & 1 == 1;
         passed < self.required_arguments || (passed..self.all_arguments).any(is_mentioned)
     }
 }

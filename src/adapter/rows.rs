@@ -50,7 +50,9 @@ fn key_in(entry: &(Value, usize)) -> Option<Key<'_>> {
 
 impl Index {
     fn new(grid: &Grid) -> Self {
-        let mut entries: Vec<_> = (0..grid.rows).map(|row| ((grid.cell)(row, 0), row)).collect();
+        let mut entries: Vec<_> = (0..grid.rows)
+            .map(|row| ((grid.cell)(row, 0), row))
+            .collect();
         entries.sort_by(|a, b| key_in(a).cmp(&key_in(b)));
         let spellings = Spellings::among(entries.iter().map(|(key, row)| (*row, key)));
         Self { entries, spellings }
@@ -59,8 +61,12 @@ impl Index {
     fn rows_that_may_equal(&self, value: ValueRef) -> impl Iterator<Item = usize> {
         let key = equal_key(value);
         let first = self.entries.partition_point(|entry| key_in(entry) < key);
-        let same = self.entries[first..].iter().take_while(move |entry| key_in(entry) == key);
-        let spelled = number_of(value).into_iter().flat_map(|number| self.spellings.rows_near(number));
+        let same = self.entries[first..]
+            .iter()
+            .take_while(move |entry| key_in(entry) == key);
+        let spelled = number_of(value)
+            .into_iter()
+            .flat_map(|number| self.spellings.rows_near(number));
         same.map(|entry| entry.1).chain(spelled)
     }
 }
@@ -68,7 +74,11 @@ impl Index {
 impl Grid {
     /// `cell(row, column)` gives each value.
     pub fn new(rows: usize, cell: impl Fn(usize, usize) -> Value + Send + Sync + 'static) -> Self {
-        Self { rows, cell: Box::new(cell), index: OnceLock::new() }
+        Self {
+            rows,
+            cell: Box::new(cell),
+            index: OnceLock::new(),
+        }
     }
 
     pub fn of<const COLUMNS: usize>(rows: Vec<[Value; COLUMNS]>) -> Self {
@@ -82,13 +92,24 @@ impl Grid {
     /// Every row, or those whose first column may equal one of `wanted`.
     pub(super) fn rows(self: Arc<Self>, wanted: Option<&[ValueRef]>) -> Box<dyn Rows> {
         let Some(wanted) = wanted else {
-            return Box::new(GridRows { rest: 0..self.rows, grid: self, row: 0 });
+            return Box::new(GridRows {
+                rest: 0..self.rows,
+                grid: self,
+                row: 0,
+            });
         };
         let index = self.index.get_or_init(|| Index::new(&self));
-        let mut found: Vec<usize> = wanted.iter().flat_map(|&value| index.rows_that_may_equal(value)).collect();
+        let mut found: Vec<usize> = wanted
+            .iter()
+            .flat_map(|&value| index.rows_that_may_equal(value))
+            .collect();
         found.sort_unstable();
         found.dedup();
-        Box::new(GridRows { rest: found.into_iter(), grid: self, row: 0 })
+        Box::new(GridRows {
+            rest: found.into_iter(),
+            grid: self,
+            row: 0,
+        })
     }
 }
 

@@ -30,17 +30,34 @@ pub fn register(
     function.arities().try_for_each(|arity| {
         assert!(arity <= MAX_ARGUMENTS);
         let shared = Arc::clone(shared);
-        let callback = move |context: &Context| guard(function.name, || call(context, &shared, function, body));
-        connection.create_scalar_function(function.name, arity as i32, function.access.flags(), callback)
+        let callback = move |context: &Context| {
+            guard(function.name, || call(context, &shared, function, body))
+        };
+        connection.create_scalar_function(
+            function.name,
+            arity as i32,
+            function.access.flags(),
+            callback,
+        )
     })
 }
 
 #[inline(always)]
-fn call(context: &Context, shared: &Shared, function: &Function, body: ScalarBody) -> Result<Value> {
+fn call(
+    context: &Context,
+    shared: &Shared,
+    function: &Function,
+    body: ScalarBody,
+) -> Result<Value> {
     // SAFETY: only SQLite makes a `Context`, during a callback on the connection that `shared` was made for.
     let host = &unsafe { shared.handle.enter() };
-    let arguments: [ValueRef; MAX_ARGUMENTS] =
-        std::array::from_fn(|at| if at < context.len() { context.get_raw(at) } else { ValueRef::Null });
+    let arguments: [ValueRef; MAX_ARGUMENTS] = std::array::from_fn(|at| {
+        if at < context.len() {
+            context.get_raw(at)
+        } else {
+            ValueRef::Null
+        }
+    });
     let call = Call {
         signature: function.signature(),
         host,

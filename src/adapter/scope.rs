@@ -23,7 +23,12 @@ pub struct Scope {
 
 impl Shared {
     pub fn new(handle: HostHandle) -> Self {
-        Self { handle, session: Session::default(), models: ModelCache::default(), scopes: Mutex::default() }
+        Self {
+            handle,
+            session: Session::default(),
+            models: ModelCache::default(),
+            scopes: Mutex::default(),
+        }
     }
 
     /// The scope of the statement that is calling.
@@ -31,7 +36,11 @@ impl Shared {
         let running = host.running();
         let mut scopes = lock(&self.scopes);
         scopes.retain(|(_, scope)| scope.strong_count() > 0);
-        if let Some(scope) = scopes.iter().find(|(owner, _)| *owner == running).and_then(|(_, scope)| scope.upgrade()) {
+        if let Some(scope) = scopes
+            .iter()
+            .find(|(owner, _)| *owner == running)
+            .and_then(|(_, scope)| scope.upgrade())
+        {
             return scope;
         }
         let scope = Arc::default();

@@ -7,7 +7,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::vtab::{Context, Filters, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor};
+use rusqlite::vtab::{
+    Context, Filters, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor,
+};
 use rusqlite::{Connection, ffi};
 
 use super::call::Call;
@@ -43,7 +45,12 @@ pub fn register(
     connection.create_module(
         function.name,
         &MODULE,
-        Some(Definition { shared: Arc::clone(shared), function, columns, body }),
+        Some(Definition {
+            shared: Arc::clone(shared),
+            function,
+            columns,
+            body,
+        }),
     )
 }
 
@@ -74,26 +81,46 @@ unsafe impl<'vtab> VTab<'vtab> for FunctionTable {
                 Access::Trusted => (),
                 Access::Direct => db.config(VTabConfig::DirectOnly)?,
             }
-            let arguments = function.arguments.iter().chain(&["opts"]).take(*function.arities().end());
+            let arguments = function
+                .arguments
+                .iter()
+                .chain(&["opts"])
+                .take(*function.arities().end());
             let columns: Vec<_> = definition
                 .columns
                 .iter()
                 .map(|name| format!("\"{name}\""))
                 .chain(arguments.map(|name| format!("arg_{name} HIDDEN")))
                 .collect();
-            let schema = CString::new(format!("CREATE TABLE x({})", columns.join(", "))).expect("names hold no NUL");
-            Ok((Cow::Owned(schema), Self { base: ffi::sqlite3_vtab::default(), definition }))
+            let schema = CString::new(format!("CREATE TABLE x({})", columns.join(", ")))
+                .expect("names hold no NUL");
+            Ok((
+                Cow::Owned(schema),
+                Self {
+                    base: ffi::sqlite3_vtab::default(),
+                    definition,
+                },
+            ))
         })
     }
 
     fn best_index(&self, info: &mut IndexInfo) -> rusqlite::Result<bool> {
-        let Definition { function, columns, body, .. } = self.definition;
+        let Definition {
+            function,
+            columns,
+            body,
+            ..
+        } = self.definition;
         let layout = Layout {
             visible_columns: columns.len(),
             required_arguments: function.arguments.len(),
             all_arguments: *function.arities().end(),
             is_keyed: matches!(body, TableBody::Whole(_) | TableBody::Keyed(_)),
-            rows: if matches!(body, TableBody::PerRow(_)) { FEW_ROWS } else { MANY_ROWS },
+            rows: if matches!(body, TableBody::PerRow(_)) {
+                FEW_ROWS
+            } else {
+                MANY_ROWS
+            },
         };
         guard(function.name, || Ok(layout.plan(info)))
     }
@@ -104,7 +131,9 @@ unsafe impl<'vtab> VTab<'vtab> for FunctionTable {
         // scope here keeps that alive.
         // SAFETY: SQLite is calling xOpen, on the connection that the module was registered with.
         let host = unsafe { definition.shared.handle.enter() };
-        let scope = guard(definition.function.name, || Ok(definition.shared.scope(&host)))?;
+        let scope = guard(definition.function.name, || {
+            Ok(definition.shared.scope(&host))
+        })?;
         Ok(Cursor {
             base: ffi::sqlite3_vtab_cursor::default(),
             definition,
@@ -134,11 +163,21 @@ struct Cursor {
 
 impl Cursor {
     fn start(&mut self, arguments: &[ValueRef], wanted_keys: Option<&[ValueRef]>) -> Result<()> {
-        let Definition { ref shared, function, body, .. } = self.definition;
+        let Definition {
+            ref shared,
+            function,
+            body,
+            ..
+        } = self.definition;
         if arguments.len() < function.arguments.len() {
             bail!("it takes the arguments ({})", function.arguments.join(", "));
         }
-        if !self.arguments.iter().map(ValueRef::from).eq(arguments.iter().copied()) {
+        if !self
+            .arguments
+            .iter()
+            .map(ValueRef::from)
+            .eq(arguments.iter().copied())
+        {
             self.arguments = arguments.iter().map(|&argument| owned(argument)).collect();
             self.first_rowid.take();
             self.grid = None;
@@ -179,7 +218,10 @@ unsafe impl VTabCursor for Cursor {
             let (arguments, key) = values.split_at(plan.arguments);
             if plan.has_list {
                 let list = in_list::values(filters, plan.arguments)?;
-                return self.start(arguments, Some(&list.iter().map(ValueRef::from).collect::<Vec<_>>()));
+                return self.start(
+                    arguments,
+                    Some(&list.iter().map(ValueRef::from).collect::<Vec<_>>()),
+                );
             }
             self.start(arguments, (!key.is_empty()).then_some(key))
         })?;
@@ -191,7 +233,10 @@ unsafe impl VTabCursor for Cursor {
         self.row += 1;
         let shared = &self.definition.shared;
         // SAFETY: SQLite is calling xNext, or xFilter.
-        let caller = Caller { host: &unsafe { shared.handle.enter() }, session: &shared.session };
+        let caller = Caller {
+            host: &unsafe { shared.handle.enter() },
+            session: &shared.session,
+        };
         if let Some(rows) = &mut self.rows
             && !guard(self.definition.function.name, || rows.advance(caller))?
         {
@@ -207,9 +252,14 @@ unsafe impl VTabCursor for Cursor {
     #[inline(always)]
     fn column(&self, context: &mut Context, column: c_int) -> rusqlite::Result<()> {
         guard(self.definition.function.name, || {
-            Ok(match (&self.rows, (column as usize).checked_sub(self.definition.columns.len())) {
+            Ok(match (
+                &self.rows,
+                (column as usize).checked_sub(self.definition.columns.len()),
+            ) {
                 (Some(rows), None) => context.set_result(&rows.cell(column as usize)),
-                (_, argument) => context.set_result(&argument.and_then(|argument| self.arguments.get(argument))),
+                (_, argument) => {
+                    context.set_result(&argument.and_then(|argument| self.arguments.get(argument)))
+                }
             }?)
         })
     }

@@ -24,8 +24,8 @@ const NAME_SIZE: f32 = 11.0;
 
 /// Tableau 10, without its grey; then the greys of the other classes and of no class.
 const COLOURS: [&str; 11] = [
-    "#4e79a7", "#f28e2b", "#59a14f", "#e15759", "#b07aa1", "#76b7b2", "#edc948", "#ff9da7", "#9c755f", "#8c8c8c",
-    "#d4d4d4",
+    "#4e79a7", "#f28e2b", "#59a14f", "#e15759", "#b07aa1", "#76b7b2", "#edc948", "#ff9da7",
+    "#9c755f", "#8c8c8c", "#d4d4d4",
 ];
 const OTHER: usize = 9;
 const UNLABELLED: usize = 10;
@@ -43,13 +43,24 @@ pub struct Scatter {
 /// At most `most` characters, none of which XML forbids. The `svg` crate escapes the rest.
 fn printable(text: &str, most: usize) -> String {
     let letters = text.chars().map(|letter| {
-        if letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}') { '\u{fffd}' } else { letter }
+        if letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}') {
+            '\u{fffd}'
+        } else {
+            letter
+        }
     });
-    if text.chars().count() > most { letters.take(most - 1).chain(['…']).collect() } else { letters.collect() }
+    if text.chars().count() > most {
+        letters.take(most - 1).chain(['…']).collect()
+    } else {
+        letters.collect()
+    }
 }
 
 fn text(content: String, [x, y]: [f32; 2], size: f32) -> Text {
-    Text::new(content).set("x", x.round()).set("y", y.round()).set("font-size", size)
+    Text::new(content)
+        .set("x", x.round())
+        .set("y", y.round())
+        .set("font-size", size)
 }
 
 fn circle([x, y]: [f32; 2], radius: f32, colour: usize) -> Circle {
@@ -70,11 +81,23 @@ impl Scatter {
             .set("height", SIZE.1)
             .set("font-family", "Helvetica, Arial, sans-serif")
             .set("fill", "#222")
-            .add(Rectangle::new().set("width", SIZE.0).set("height", SIZE.1).set("fill", "white"))
+            .add(
+                Rectangle::new()
+                    .set("width", SIZE.0)
+                    .set("height", SIZE.1)
+                    .set("fill", "white"),
+            )
             .add(text(printable(&self.title, 80), [AREA[0], 28.0], 17.0).set("font-weight", "bold"))
             .add(
-                text(format!("{} keys on the first two principal components", places.len()), [AREA[0], 47.0], 12.0)
-                    .set("fill", "#666"),
+                text(
+                    format!(
+                        "{} keys on the first two principal components",
+                        places.len()
+                    ),
+                    [AREA[0], 47.0],
+                    12.0,
+                )
+                .set("fill", "#666"),
             )
             .add(
                 Rectangle::new()
@@ -88,7 +111,10 @@ impl Scatter {
 
         if !self.edges.is_empty() {
             let line = |&[a, b]: &[usize; 2]| {
-                format!("M{:.1} {:.1}L{:.1} {:.1}", places[a][0], places[a][1], places[b][0], places[b][1])
+                format!(
+                    "M{:.1} {:.1}L{:.1} {:.1}",
+                    places[a][0], places[a][1], places[b][0], places[b][1]
+                )
             };
             document.append(
                 Path::new()
@@ -119,9 +145,13 @@ impl Scatter {
         let bounds = [0, 1].map(|axis| {
             self.points
                 .iter()
-                .fold([f32::MAX, f32::MIN], |[low, high], point| [low.min(point[axis]), high.max(point[axis])])
+                .fold([f32::MAX, f32::MIN], |[low, high], point| {
+                    [low.min(point[axis]), high.max(point[axis])]
+                })
         });
-        let fit = |axis: usize| (AREA[2 + axis] - 2.0 * PADDING) / (bounds[axis][1] - bounds[axis][0]).max(1e-30);
+        let fit = |axis: usize| {
+            (AREA[2 + axis] - 2.0 * PADDING) / (bounds[axis][1] - bounds[axis][0]).max(1e-30)
+        };
         let scales = [1.0, -1.0].map(|direction| direction * fit(0).min(fit(1)));
         self.points
             .iter()
@@ -138,7 +168,10 @@ impl Scatter {
     /// Each point's colour, and the legend. The largest classes get the colours.
     fn colours(&self) -> (Vec<usize>, Vec<(usize, String)>) {
         let mut sizes = vec![0usize; self.class_names.len()];
-        self.classes.iter().flatten().for_each(|&class| sizes[class as usize] += 1);
+        self.classes
+            .iter()
+            .flatten()
+            .for_each(|&class| sizes[class as usize] += 1);
         let mut shown: Vec<usize> = (0..sizes.len()).filter(|&class| sizes[class] > 0).collect();
         shown.sort_by_key(|&class| std::cmp::Reverse(sizes[class]));
         shown.truncate(OTHER);
@@ -146,15 +179,24 @@ impl Scatter {
         let colours: Vec<usize> = self
             .classes
             .iter()
-            .map(|class| class.map_or(UNLABELLED, |class| shown.binary_search(&(class as usize)).unwrap_or(OTHER)))
+            .map(|class| {
+                class.map_or(UNLABELLED, |class| {
+                    shown.binary_search(&(class as usize)).unwrap_or(OTHER)
+                })
+            })
             .collect();
         let entries = shown
             .iter()
             .map(|&class| printable(&self.class_names[class], 20))
             .enumerate()
             .chain([(OTHER, "others".into()), (UNLABELLED, "unlabelled".into())]);
-        let counted =
-            entries.map(|(colour, name)| (colour, name, colours.iter().filter(|&&other| other == colour).count()));
+        let counted = entries.map(|(colour, name)| {
+            (
+                colour,
+                name,
+                colours.iter().filter(|&&other| other == colour).count(),
+            )
+        });
         let legend = counted
             .filter(|entry| entry.2 > 0)
             .map(|(colour, name, count)| (colour, format!("{name} ({count})")))
@@ -163,13 +205,23 @@ impl Scatter {
     }
 
     fn circles(&self, places: &[[f32; 2]], colours: &[usize], radius: f32) -> Group {
-        let mut group = Group::new().set("stroke", "white").set("stroke-width", radius / 6.0).set("fill-opacity", 0.9);
+        let mut group = Group::new()
+            .set("stroke", "white")
+            .set("stroke-width", radius / 6.0)
+            .set("fill-opacity", 0.9);
         // The greys go underneath.
         let mut order: Vec<usize> = (0..places.len()).collect();
         order.sort_by_key(|&at| colours[at] < OTHER);
         for at in order {
-            let tooltip = self.names.get(at).map(|name| Title::new(printable(name, 200)));
-            group.append(tooltip.into_iter().fold(circle(places[at], radius, colours[at]), Circle::add));
+            let tooltip = self
+                .names
+                .get(at)
+                .map(|name| Title::new(printable(name, 200)));
+            group.append(
+                tooltip
+                    .into_iter()
+                    .fold(circle(places[at], radius, colours[at]), Circle::add),
+            );
         }
         group
     }
@@ -177,8 +229,16 @@ impl Scatter {
     /// Puts each name where it covers the least of the points and the names before it, as near to
     /// its point as that allows. One that had to move away gets a line to its point.
     fn name_tags(&self, places: &[[f32; 2]], radius: f32) -> Group {
-        const DIRECTIONS: [[f32; 2]; 8] =
-            [[1.0, 0.0], [-1.0, 0.0], [0.0, -1.0], [0.0, 1.0], [0.7, -0.7], [-0.7, -0.7], [0.7, 0.7], [-0.7, 0.7]];
+        const DIRECTIONS: [[f32; 2]; 8] = [
+            [1.0, 0.0],
+            [-1.0, 0.0],
+            [0.0, -1.0],
+            [0.0, 1.0],
+            [0.7, -0.7],
+            [-0.7, -0.7],
+            [0.7, 0.7],
+            [-0.7, 0.7],
+        ];
         // A box is its centre and half its size.
         let overlap = |a: &[[f32; 2]; 2], b: &[[f32; 2]; 2]| {
             [0, 1]
@@ -186,28 +246,47 @@ impl Scatter {
                 .iter()
                 .product::<f32>()
         };
-        let mut taken: Vec<_> = places.iter().take(self.names.len()).map(|&place| [place, [radius; 2]]).collect();
+        let mut taken: Vec<_> = places
+            .iter()
+            .take(self.names.len())
+            .map(|&place| [place, [radius; 2]])
+            .collect();
         let mut group = Group::new().set("text-anchor", "middle");
         let mut leaders = String::new();
         for (name, place) in self.names.iter().zip(places) {
             let name = printable(name, 18);
-            let half = [0.29 * NAME_SIZE * name.chars().count() as f32 + 1.0, 0.5 * NAME_SIZE];
+            let half = [
+                0.29 * NAME_SIZE * name.chars().count() as f32 + 1.0,
+                0.5 * NAME_SIZE,
+            ];
             let spots = [1.0, 12.0, 24.0, 38.0]
                 .into_iter()
                 .flat_map(|gap| DIRECTIONS.map(|direction| (gap, direction)))
                 .map(|(gap, direction)| {
                     let free = |axis: usize| {
-                        place[axis] + direction[axis] * (radius + gap) + direction[axis].round() * half[axis]
+                        place[axis]
+                            + direction[axis] * (radius + gap)
+                            + direction[axis].round() * half[axis]
                     };
                     let spot = [
                         [0, 1].map(|axis| {
-                            free(axis).clamp(AREA[axis] + half[axis], AREA[axis] + AREA[2 + axis] - half[axis])
+                            free(axis).clamp(
+                                AREA[axis] + half[axis],
+                                AREA[axis] + AREA[2 + axis] - half[axis],
+                            )
                         }),
                         half,
                     ];
-                    (taken.iter().map(|other| overlap(&spot, other)).sum::<f32>() + gap / 4.0, spot, gap, direction)
+                    (
+                        taken.iter().map(|other| overlap(&spot, other)).sum::<f32>() + gap / 4.0,
+                        spot,
+                        gap,
+                        direction,
+                    )
                 });
-            let (_, spot, gap, direction) = spots.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are spots");
+            let (_, spot, gap, direction) = spots
+                .min_by(|a, b| a.0.total_cmp(&b.0))
+                .expect("there are spots");
             if gap > 1.0 {
                 _ = write!(
                     leaders,
@@ -218,13 +297,22 @@ impl Scatter {
                     direction[1] * gap
                 );
             }
-            group.append(text(name, [spot[0][0], spot[0][1] + 0.35 * NAME_SIZE], NAME_SIZE));
+            group.append(text(
+                name,
+                [spot[0][0], spot[0][1] + 0.35 * NAME_SIZE],
+                NAME_SIZE,
+            ));
             taken.push(spot);
         }
         if leaders.is_empty() {
             group
         } else {
-            group.add(Path::new().set("d", leaders).set("stroke", "#555").set("stroke-width", 0.5))
+            group.add(
+                Path::new()
+                    .set("d", leaders)
+                    .set("stroke", "#555")
+                    .set("stroke-width", 0.5),
+            )
         }
     }
 }
@@ -233,7 +321,9 @@ impl Scatter {
 fn cells(places: &[[f32; 2]], colours: &[usize]) -> Group {
     let mut counts: BTreeMap<[u16; 2], [u32; COLOURS.len()]> = BTreeMap::new();
     places.iter().zip(colours).for_each(|(place, &colour)| {
-        counts.entry(place.map(|at| ((at / CELL).round() * CELL) as u16)).or_default()[colour] += 1
+        counts
+            .entry(place.map(|at| ((at / CELL).round() * CELL) as u16))
+            .or_default()[colour] += 1
     });
     let mut paths = [const { String::new() }; COLOURS.len()];
     for ([x, y], counts) in counts {
@@ -243,10 +333,14 @@ fn cells(places: &[[f32; 2]], colours: &[usize]) -> Group {
             .max_by_key(|&colour| (colour != UNLABELLED, counts[colour]));
         _ = write!(paths[commonest.expect("a cell has a point")], "M{x} {y}h0");
     }
-    let group = Group::new().set("stroke-width", CELL).set("stroke-linecap", "round");
+    let group = Group::new()
+        .set("stroke-width", CELL)
+        .set("stroke-linecap", "round");
     paths
         .into_iter()
         .zip(COLOURS)
         .filter(|(path, _)| !path.is_empty())
-        .fold(group, |group, (path, colour)| group.add(Path::new().set("d", path).set("stroke", colour)))
+        .fold(group, |group, (path, colour)| {
+            group.add(Path::new().set("d", path).set("stroke", colour))
+        })
 }

@@ -3,7 +3,9 @@
 //! ```
 
 use walkvec_engine::matrix::Matrix;
-use walkvec_engine::methods::anonymous::{self, Estimator, Learning, MAX_SAMPLES, Patterns, samples_for};
+use walkvec_engine::methods::anonymous::{
+    self, Estimator, Learning, MAX_SAMPLES, Patterns, samples_for,
+};
 use walkvec_engine::{Trained, Watch};
 use walkvec_format::{Manifest, Part};
 
@@ -11,7 +13,9 @@ use super::base::BaseVectors;
 use super::learned::Learned;
 use super::method::Method;
 use crate::error::{Result, bail};
-use crate::options::catalog::{DELTA, DIM, EPSILON, EXACT, LEARNING_RATE, PATTERN_LENGTH, SAMPLES, SEED, WINDOW};
+use crate::options::catalog::{
+    DELTA, DIM, EPSILON, EXACT, LEARNING_RATE, PATTERN_LENGTH, SAMPLES, SEED, WINDOW,
+};
 use crate::options::{Choice, Opt, Options, Role, choice};
 use crate::source::Collection;
 
@@ -44,7 +48,10 @@ impl Method for AnonymousWalks {
     fn configure(options: &mut Options) -> Result<Self> {
         match options.choice(&VARIANT) {
             Variant::Distribution => {
-                options.exclude(LEARNING, "to the method `distribution`, which has one coordinate for each pattern")?;
+                options.exclude(
+                    LEARNING,
+                    "to the method `distribution`, which has one coordinate for each pattern",
+                )?;
                 estimator(options).map(Self::Distribution)
             }
             variant => learning(options, variant).map(Self::Learning),
@@ -52,14 +59,25 @@ impl Method for AnonymousWalks {
     }
 
     fn has_fixed_space(manifest: &Manifest) -> Result<bool> {
-        Ok(Options::of_model(&[&VARIANT.option], manifest)?.choice(&VARIANT) == Variant::Distribution)
+        Ok(
+            Options::of_model(&[&VARIANT.option], manifest)?.choice(&VARIANT)
+                == Variant::Distribution,
+        )
     }
 
-    fn train<'a>(&self, collection: &'a Collection, _: Option<&BaseVectors>, watch: &Watch) -> Result<Learned<'a>> {
+    fn train<'a>(
+        &self,
+        collection: &'a Collection,
+        _: Option<&BaseVectors>,
+        watch: &Watch,
+    ) -> Result<Learned<'a>> {
         let graphs = &collection.graphs;
         let learned = Learned::default()
             .with_stat("graphs", graphs.len())
-            .with_stat("edges", graphs.iter().map(|graph| graph.ends.len()).sum::<usize>())
+            .with_stat(
+                "edges",
+                graphs.iter().map(|graph| graph.ends.len()).sum::<usize>(),
+            )
             .with_stat("skipped_rows", collection.skipped);
         match self {
             Self::Distribution(estimator) => {
@@ -77,7 +95,9 @@ impl Method for AnonymousWalks {
             }
             Self::Learning(learning) => {
                 let Trained { vectors, loss } = learning.train(graphs, watch)?;
-                Ok(learned.with_vectors(Part::EMBEDDINGS, &*collection.keys, vectors).with_stat("loss", loss))
+                Ok(learned
+                    .with_vectors(Part::EMBEDDINGS, &*collection.keys, vectors)
+                    .with_stat("loss", loss))
             }
         }
     }
@@ -91,7 +111,11 @@ pub fn estimator(options: &mut Options) -> Result<Estimator> {
             options.exclude(&[&EPSILON, &DELTA], "when `samples` is given")?;
             samples
         }
-        None => samples_for(patterns.count(), options.real(&EPSILON), options.real(&DELTA)) as u64,
+        None => samples_for(
+            patterns.count(),
+            options.real(&EPSILON),
+            options.real(&DELTA),
+        ) as u64,
     };
     if samples > MAX_SAMPLES && exact != Some(true) {
         bail!(
@@ -99,12 +123,19 @@ pub fn estimator(options: &mut Options) -> Result<Estimator> {
              raise it, or lower `length`"
         );
     }
-    Ok(Estimator { patterns, exact, samples, seed: options.integer(&SEED) })
+    Ok(Estimator {
+        patterns,
+        exact,
+        samples,
+        seed: options.integer(&SEED),
+    })
 }
 
 fn learning(options: &mut Options, variant: Variant) -> Result<Learning> {
-    options
-        .exclude(&[&EXACT, &EPSILON, &DELTA], "to the methods `pooled` and `learned`, which draw `samples` walks")?;
+    options.exclude(
+        &[&EXACT, &EPSILON, &DELTA],
+        "to the methods `pooled` and `learned`, which draw `samples` walks",
+    )?;
     options.default_to(&SAMPLES, anonymous::DEFAULT_SAMPLES);
     options.default_to(&LEARNING_RATE, anonymous::DEFAULT_LEARNING_RATE);
     options.default_to(&WINDOW, anonymous::DEFAULT_WINDOW);

@@ -34,7 +34,16 @@ impl BaseModel {
         }
         let (location, name) = stores.destination(call.host, reference)?;
         let named = location.store.resolve(name).map_err(Error::from);
-        match named.and_then(|id| Self::at(call, Found { location, id, reference: name.to_owned() })) {
+        match named.and_then(|id| {
+            Self::at(
+                call,
+                Found {
+                    location,
+                    id,
+                    reference: name.to_owned(),
+                },
+            )
+        }) {
             // The first night of a nightly refresh.
             Err(Error::Format(walkvec_format::Error::UnknownModel { .. })) => Ok(None),
             base => base.map(Some),
@@ -44,8 +53,14 @@ impl BaseModel {
     fn at(call: &Call, found: Found) -> Result<Self> {
         let store = &found.location.store;
         let (model, hold) = call.models().open(store, &found.id)?;
-        let recipe = store.recipes(model.manifest(), &found.reference)?.swap_remove(0);
-        Ok(Self { model, recipe, _hold: hold })
+        let recipe = store
+            .recipes(model.manifest(), &found.reference)?
+            .swap_remove(0);
+        Ok(Self {
+            model,
+            recipe,
+            _hold: hold,
+        })
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -56,14 +71,20 @@ impl BaseModel {
     pub fn pass_on(&self, method: &str, kept: &[&Opt], options: &mut Options) -> Result<()> {
         let identity = &self.manifest().identity;
         if identity.method != method {
-            bail!("the base is a {} model, and this function continues {method} models", identity.method);
+            bail!(
+                "the base is a {} model, and this function continues {method} models",
+                identity.method
+            );
         }
         for option in kept {
             if let Some(given) = options.given(option)
                 && let Some(old) = identity.options.get(option.name)
                 && given != old
             {
-                bail!("the option `{}` is {given}, and a model must keep its base's {old}", option.name);
+                bail!(
+                    "the option `{}` is {given}, and a model must keep its base's {old}",
+                    option.name
+                );
             }
         }
         options.inherit(self.manifest(), &self.recipe)
@@ -73,16 +94,29 @@ impl BaseModel {
     /// vectors are now to move, and neither is one that an earlier revision moved.
     pub fn is_up_to_date(&self, wanted: &Identity) -> bool {
         let own = &self.manifest().identity;
-        let settings =
-            |identity: &Identity| identity.options.clone().into_iter().filter(|(name, _)| name != FREEZE.name);
+        let settings = |identity: &Identity| {
+            identity
+                .options
+                .clone()
+                .into_iter()
+                .filter(|(name, _)| name != FREEZE.name)
+        };
         let is_frozen = |identity: &Identity| identity.options.contains_key(FREEZE.name);
         let would_move = !is_frozen(wanted) && (is_frozen(own) || own.revision != wanted.revision);
         own.input == wanted.input && settings(own).eq(settings(wanted)) && !would_move
     }
 
     pub fn load(&self, job: &Job, frozen: bool) -> Result<BaseVectors> {
-        let relations = self.model.stored.relations().map(|_| self.model.relations(job).cloned());
-        Ok(BaseVectors { embeddings: self.model.embeddings(job)?.clone(), relations: relations.transpose()?, frozen })
+        let relations = self
+            .model
+            .stored
+            .relations()
+            .map(|_| self.model.relations(job).cloned());
+        Ok(BaseVectors {
+            embeddings: self.model.embeddings(job)?.clone(),
+            relations: relations.transpose()?,
+            frozen,
+        })
     }
 }
 
@@ -98,17 +132,28 @@ impl BaseVectors {
     }
 
     pub fn relations_for(&self, keys: &Keys) -> Result<Inheritance<'_>> {
-        let Some(relations) = &self.relations else { bail!("the base is damaged: it has no relations") };
+        let Some(relations) = &self.relations else {
+            bail!("the base is damaged: it has no relations")
+        };
         self.matched(relations, keys)
     }
 
     /// Keys that left the source are left behind.
     fn matched<'a>(&self, table: &'a KeyedVectors, keys: &Keys) -> Result<Inheritance<'a>> {
-        let rows = Buffer::collect(keys.iter().map(|key| table.keys.find(key).map(|row| row as u32)))?;
+        let rows = Buffer::collect(
+            keys.iter()
+                .map(|key| table.keys.find(key).map(|row| row as u32)),
+        )?;
         if rows.iter().all(Option::is_none) {
-            bail!("the source shares no key with the base, so there is nothing to continue; train without `base`");
+            bail!(
+                "the source shares no key with the base, so there is nothing to continue; train without `base`"
+            );
         }
-        Ok(Inheritance { table, rows, frozen: self.frozen })
+        Ok(Inheritance {
+            table,
+            rows,
+            frozen: self.frozen,
+        })
     }
 }
 
@@ -121,6 +166,10 @@ pub struct Inheritance<'a> {
 
 impl Inheritance<'_> {
     pub fn base(&self) -> Base<'_> {
-        Base { vectors: &self.table.vectors, rows: &self.rows, frozen: self.frozen }
+        Base {
+            vectors: &self.table.vectors,
+            rows: &self.rows,
+            frozen: self.frozen,
+        }
     }
 }

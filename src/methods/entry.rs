@@ -42,9 +42,20 @@ impl Entry {
 /// Its lists are made once in a process, and last as long.
 fn training_function<M: Method>() -> Function {
     let more_sources = M::Input::MORE_SOURCES.iter().map(|source| source.name);
-    let arguments: Vec<_> = [M::Input::ARGUMENT].into_iter().chain(more_sources).collect();
-    let refresh: &[&Opt] = if M::KEPT_FROM_BASE.is_some() { &[&BASE, &FREEZE] } else { &[] };
-    let options = [M::Input::OPTIONS, &[M::options().leak(), &[&NAME, &KEEP], refresh, LONG_WORK]].concat();
+    let arguments: Vec<_> = [M::Input::ARGUMENT]
+        .into_iter()
+        .chain(more_sources)
+        .collect();
+    let refresh: &[&Opt] = if M::KEPT_FROM_BASE.is_some() {
+        &[&BASE, &FREEZE]
+    } else {
+        &[]
+    };
+    let options = [
+        M::Input::OPTIONS,
+        &[M::options().leak(), &[&NAME, &KEEP], refresh, LONG_WORK],
+    ]
+    .concat();
     Function {
         name: M::function().leak(),
         arguments: arguments.leak(),
@@ -58,7 +69,12 @@ fn digest<I: Input>(call: &Call, job: &Job, source: &str, mut options: Options) 
     let reading = I::reading(&mut options)?;
     let mut sources = vec![source];
     for option in I::MORE_SOURCES {
-        let missing = || error!("this model has two sources; give the second with the option `{}`", option.name);
+        let missing = || {
+            error!(
+                "this model has two sources; give the second with the option `{}`",
+                option.name
+            )
+        };
         sources.push(options.text(option).ok_or_else(missing)?);
     }
     call.read::<I>(job, &sources, reading)?.digest(job)

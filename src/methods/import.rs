@@ -32,7 +32,12 @@ impl Method for Import {
         Ok(Self)
     }
 
-    fn train<'a>(&self, given: &'a GivenVectors, _: Option<&BaseVectors>, _: &Watch) -> Result<Learned<'a>> {
+    fn train<'a>(
+        &self,
+        given: &'a GivenVectors,
+        _: Option<&BaseVectors>,
+        _: &Watch,
+    ) -> Result<Learned<'a>> {
         let vectors = vectors_to_write(&given.keys, &given.vectors);
         Ok(Learned::default().with_table(Part::EMBEDDINGS, Contents::Vectors(Box::new(vectors))))
     }

@@ -18,7 +18,9 @@ use super::learned::Learned;
 use super::method::Method;
 use crate::adapter::{Access, Body, Call, Function};
 use crate::error::{Result, bail};
-use crate::options::catalog::{DIM, EPOCHS, LEARNING_RATE, MARGIN, NEGATIVES, REGULARIZATION, SEED, TEMPERATURE};
+use crate::options::catalog::{
+    DIM, EPOCHS, LEARNING_RATE, MARGIN, NEGATIVES, REGULARIZATION, SEED, TEMPERATURE,
+};
 use crate::options::{Opt, Options};
 use crate::source::TripleSource;
 use crate::sqlite::value::real;
@@ -37,7 +39,10 @@ pub trait KnowledgeMethod: Scoring + Sized + 'static {
 }
 
 pub fn entry<K: KnowledgeMethod>() -> Entry {
-    let mut entry = Entry { scoring: Some(scoring_of::<K>), ..Entry::of::<OnTriples<K>>() };
+    let mut entry = Entry {
+        scoring: Some(scoring_of::<K>),
+        ..Entry::of::<OnTriples<K>>()
+    };
     entry.functions.push(Function {
         name: format!("{}_score", K::NAME).leak(),
         arguments: &["model", "head", "relation", "tail"],
@@ -49,21 +54,33 @@ pub fn entry<K: KnowledgeMethod>() -> Entry {
 }
 
 fn scoring_of<K: KnowledgeMethod>(manifest: &Manifest) -> Result<Box<dyn Scoring>> {
-    Ok(Box::new(K::configure(&mut Options::of_model(K::OPTIONS, manifest)?)?))
+    Ok(Box::new(K::configure(&mut Options::of_model(
+        K::OPTIONS,
+        manifest,
+    )?)?))
 }
 
 fn score<K: KnowledgeMethod>(call: &Call) -> Result<Value> {
     let model = call.model(0)?;
     let method = &model.manifest().identity.method;
     if method != K::NAME {
-        bail!("this is a {method} model, and this function scores {} models", K::NAME);
+        bail!(
+            "this is a {method} model, and this function scores {} models",
+            K::NAME
+        );
     }
     let known = match model.loaded_knowledge() {
         Some(known) => known,
         None => model.knowledge(&call.job(), |manifest| scoring_of::<K>(manifest).map(Some))?,
     };
-    let triple = [call.row(1, &known.entities)?, call.row(2, &known.relations)?, call.row(3, &known.entities)?];
-    let [Some(head), Some(relation), Some(tail)] = triple else { return Ok(Value::Null) };
+    let triple = [
+        call.row(1, &known.entities)?,
+        call.row(2, &known.relations)?,
+        call.row(3, &known.entities)?,
+    ];
+    let [Some(head), Some(relation), Some(tail)] = triple else {
+        return Ok(Value::Null);
+    };
     Ok(real(known.scorer.score([head, relation, tail])))
 }
 
@@ -88,20 +105,28 @@ fn short(value: f32) -> f64 {
 impl<K: KnowledgeMethod> OnTriples<K> {
     fn settings(&self, shape: Shape) -> KnowledgeSettings {
         let advice = self.scoring.advice(shape, self.dim);
-        let settle = |given: Option<f64>, advised: f32| given.unwrap_or_else(|| short(advised)) as f32;
+        let settle =
+            |given: Option<f64>, advised: f32| given.unwrap_or_else(|| short(advised)) as f32;
         let loss = match advice.loss {
-            Loss::Adversarial { margin, temperature } => Loss::Adversarial {
+            Loss::Adversarial {
+                margin,
+                temperature,
+            } => Loss::Adversarial {
                 margin: settle(self.margin, margin),
                 temperature: settle(self.temperature, temperature),
             },
-            Loss::Margin { margin } => Loss::Margin { margin: settle(self.margin, margin) },
+            Loss::Margin { margin } => Loss::Margin {
+                margin: settle(self.margin, margin),
+            },
             Loss::Softmax => Loss::Softmax,
         };
         KnowledgeSettings {
             loss,
             dim: self.dim,
             epochs: self.epochs.unwrap_or_else(|| default_epochs(shape)),
-            negatives: self.negatives.map_or(advice.negatives, |negatives| negatives as usize),
+            negatives: self
+                .negatives
+                .map_or(advice.negatives, |negatives| negatives as usize),
             learning_rate: settle(self.learning_rate, advice.learning_rate),
             regularization: settle(self.regularization, advice.regularization),
             seed: self.seed,
@@ -116,7 +141,11 @@ impl<K: KnowledgeMethod> Method for OnTriples<K> {
     type Input = TripleSource;
 
     fn options() -> Vec<&'static Opt> {
-        [&[&DIM, &EPOCHS, &NEGATIVES, &LEARNING_RATE, &SEED], K::OPTIONS].concat()
+        [
+            &[&DIM, &EPOCHS, &NEGATIVES, &LEARNING_RATE, &SEED],
+            K::OPTIONS,
+        ]
+        .concat()
     }
 
     fn configure(options: &mut Options) -> Result<Self> {
@@ -141,25 +170,54 @@ impl<K: KnowledgeMethod> Method for OnTriples<K> {
 
     fn derived(&self, source: &TripleSource) -> Vec<(&'static Opt, serde_json::Value)> {
         let settings = self.settings(source.shape());
-        let mut reals = vec![(&LEARNING_RATE, settings.learning_rate), (&REGULARIZATION, settings.regularization)];
+        let mut reals = vec![
+            (&LEARNING_RATE, settings.learning_rate),
+            (&REGULARIZATION, settings.regularization),
+        ];
         match settings.loss {
-            Loss::Adversarial { margin, temperature } => reals.extend([(&MARGIN, margin), (&TEMPERATURE, temperature)]),
+            Loss::Adversarial {
+                margin,
+                temperature,
+            } => reals.extend([(&MARGIN, margin), (&TEMPERATURE, temperature)]),
             Loss::Margin { margin } => reals.push((&MARGIN, margin)),
             Loss::Softmax => {}
         }
-        let reals = reals.into_iter().map(|(option, value)| (option, short(value).into()));
-        reals.chain([(&EPOCHS, settings.epochs.into()), (&NEGATIVES, settings.negatives.into())]).collect()
+        let reals = reals
+            .into_iter()
+            .map(|(option, value)| (option, short(value).into()));
+        reals
+            .chain([
+                (&EPOCHS, settings.epochs.into()),
+                (&NEGATIVES, settings.negatives.into()),
+            ])
+            .collect()
     }
 
-    fn train<'a>(&self, source: &'a TripleSource, base: Option<&BaseVectors>, watch: &Watch) -> Result<Learned<'a>> {
+    fn train<'a>(
+        &self,
+        source: &'a TripleSource,
+        base: Option<&BaseVectors>,
+        watch: &Watch,
+    ) -> Result<Learned<'a>> {
         let shape = source.shape();
         let old = match base {
-            Some(base) => Some([base.embeddings_for(&source.entities)?, base.relations_for(&source.relations)?]),
+            Some(base) => Some([
+                base.embeddings_for(&source.entities)?,
+                base.relations_for(&source.relations)?,
+            ]),
             None => None,
         };
-        let old = old.as_ref().map(|old| old.each_ref().map(Inheritance::base));
-        let (entities, relations) =
-            knowledge::train(&self.scoring, &self.settings(shape), shape, &source.triples, old, watch)?;
+        let old = old
+            .as_ref()
+            .map(|old| old.each_ref().map(Inheritance::base));
+        let (entities, relations) = knowledge::train(
+            &self.scoring,
+            &self.settings(shape),
+            shape,
+            &source.triples,
+            old,
+            watch,
+        )?;
         Ok(Learned::default()
             .with_vectors(Part::EMBEDDINGS, &*source.entities, entities.vectors)
             .with_vectors(Part::RELATIONS, &*source.relations, relations)

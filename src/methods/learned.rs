@@ -27,7 +27,13 @@ impl<'a> Learned<'a> {
         keys: impl Deref<Target = Keys> + Sync + 'a,
         vectors: impl Into<NodeVectors>,
     ) -> Self {
-        self.with_table(part, Contents::Vectors(Box::new(Keyed { keys, vectors: vectors.into() })))
+        self.with_table(
+            part,
+            Contents::Vectors(Box::new(Keyed {
+                keys,
+                vectors: vectors.into(),
+            })),
+        )
     }
 
     pub fn with_stat(mut self, name: &str, value: impl Into<Value>) -> Self {

@@ -43,5 +43,10 @@ pub trait Method: Sized + Sync + 'static {
     }
 
     /// Runs on a worker thread. It allocates before its long work, so that the budget refuses it early.
-    fn train<'a>(&self, input: &'a Self::Input, base: Option<&BaseVectors>, watch: &Watch) -> Result<Learned<'a>>;
+    fn train<'a>(
+        &self,
+        input: &'a Self::Input,
+        base: Option<&BaseVectors>,
+        watch: &Watch,
+    ) -> Result<Learned<'a>>;
 }

@@ -26,5 +26,8 @@ use crate::adapter::Function;
 
 /// Each method's functions, and `model_is_stale`.
 pub fn functions() -> impl Iterator<Item = &'static Function> {
-    registry::METHODS.iter().flat_map(|method| &method.functions).chain([&*staleness::FUNCTION])
+    registry::METHODS
+        .iter()
+        .flat_map(|method| &method.functions)
+        .chain([&*staleness::FUNCTION])
 }

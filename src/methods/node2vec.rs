@@ -7,14 +7,26 @@ use walkvec_engine::walk::WalkOptions;
 
 use super::nodes::NodeMethod;
 use crate::error::{Result, bail};
-use crate::options::catalog::{DIM, EPOCHS, LEARNING_RATE, LENGTH, NEGATIVES, P, Q, SEED, WALKS, WINDOW};
+use crate::options::catalog::{
+    DIM, EPOCHS, LEARNING_RATE, LENGTH, NEGATIVES, P, Q, SEED, WALKS, WINDOW,
+};
 use crate::options::{Opt, Options};
 
 impl NodeMethod for SkipGram {
     const NAME: &'static str = "node2vec";
     const REVISION: u32 = 3;
-    const OPTIONS: &'static [&'static Opt] =
-        &[&WALKS, &LENGTH, &P, &Q, &SEED, &DIM, &WINDOW, &NEGATIVES, &EPOCHS, &LEARNING_RATE];
+    const OPTIONS: &'static [&'static Opt] = &[
+        &WALKS,
+        &LENGTH,
+        &P,
+        &Q,
+        &SEED,
+        &DIM,
+        &WINDOW,
+        &NEGATIVES,
+        &EPOCHS,
+        &LEARNING_RATE,
+    ];
 
     fn configure(options: &mut Options) -> Result<Self> {
         options.default_to(&LEARNING_RATE, DEFAULT_LEARNING_RATE);

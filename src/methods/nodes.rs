@@ -44,16 +44,34 @@ impl<N: NodeMethod> Method for OnNodes<N> {
         N::configure(options).map(Self)
     }
 
-    fn train<'a>(&self, graph: &'a GraphSource, base: Option<&BaseVectors>, watch: &Watch) -> Result<Learned<'a>> {
+    fn train<'a>(
+        &self,
+        graph: &'a GraphSource,
+        base: Option<&BaseVectors>,
+        watch: &Watch,
+    ) -> Result<Learned<'a>> {
         let edges = &graph.edges;
-        let old = base.map(|base| base.embeddings_for(&graph.keys)).transpose()?;
-        let Trained { vectors, loss } = self.0.train(edges, old.as_ref().map(Inheritance::base), watch)?;
-        Ok(Learned { prefixes: graph.prefixes.clone(), ..Learned::default() }
-            .with_vectors(Part::EMBEDDINGS, &*graph.keys, vectors)
-            .with_table(Part::EDGES, Contents::Edges { ends: &edges.ends, weights: edges.weights.as_deref() })
-            .with_stat("nodes", edges.nodes)
-            .with_stat("edges", edges.ends.len())
-            .with_stat("skipped_rows", graph.skipped)
-            .with_stat("loss", loss))
+        let old = base
+            .map(|base| base.embeddings_for(&graph.keys))
+            .transpose()?;
+        let Trained { vectors, loss } =
+            self.0
+                .train(edges, old.as_ref().map(Inheritance::base), watch)?;
+        Ok(Learned {
+            prefixes: graph.prefixes.clone(),
+            ..Learned::default()
+        }
+        .with_vectors(Part::EMBEDDINGS, &*graph.keys, vectors)
+        .with_table(
+            Part::EDGES,
+            Contents::Edges {
+                ends: &edges.ends,
+                weights: edges.weights.as_deref(),
+            },
+        )
+        .with_stat("nodes", edges.nodes)
+        .with_stat("edges", edges.ends.len())
+        .with_stat("skipped_rows", graph.skipped)
+        .with_stat("loss", loss))
     }
 }

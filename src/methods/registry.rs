@@ -29,7 +29,9 @@ pub static METHODS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
 
 /// Absent for a model of a later release, or of another program.
 pub fn method_of(manifest: &Manifest) -> Option<&'static Entry> {
-    METHODS.iter().find(|method| method.name == manifest.identity.method)
+    METHODS
+        .iter()
+        .find(|method| method.name == manifest.identity.method)
 }
 
 pub fn has_fixed_space(manifest: &Manifest) -> Result<bool> {

@@ -12,7 +12,11 @@ use crate::error::{Error, Result, bail};
 use crate::options::catalog::LONG_WORK;
 
 pub static FUNCTION: LazyLock<Function> = LazyLock::new(|| {
-    let options: Vec<_> = METHODS.iter().map(|method| &method.input_options[..]).chain([LONG_WORK]).collect();
+    let options: Vec<_> = METHODS
+        .iter()
+        .map(|method| &method.input_options[..])
+        .chain([LONG_WORK])
+        .collect();
     Function {
         name: "model_is_stale",
         arguments: &["model", "source"],
@@ -29,7 +33,10 @@ fn is_stale(call: &Call) -> Result<bool> {
     let (_, job) = call.start()?;
     let manifest = model.manifest();
     let Some(method) = method_of(manifest) else {
-        bail!("this release does not know the method {}", manifest.identity.method)
+        bail!(
+            "this release does not know the method {}",
+            manifest.identity.method
+        )
     };
     let found = call.locate(0)?;
     let mut differs = false;

@@ -34,20 +34,37 @@ impl<N: NodeMethod> Method for Subgraph<N> {
     }
 
     fn configure(options: &mut Options) -> Result<Self> {
-        Ok(Self { nodes: N::configure(options)?, pooling: options.choice(&POOLING) })
+        Ok(Self {
+            nodes: N::configure(options)?,
+            pooling: options.choice(&POOLING),
+        })
     }
 
-    fn train<'a>(&self, source: &'a GroupSource, _: Option<&BaseVectors>, watch: &Watch) -> Result<Learned<'a>> {
+    fn train<'a>(
+        &self,
+        source: &'a GroupSource,
+        _: Option<&BaseVectors>,
+        watch: &Watch,
+    ) -> Result<Learned<'a>> {
         let edges = &source.graph.edges;
         let found = Groups::find(source)?;
-        let members = Buffer::collect(found.starts.windows(2).map(|range| &found.nodes[range[0]..range[1]]))?;
-        let Trained { vectors, loss } = groups::train(edges, &members, self.pooling, &self.nodes, watch)?;
+        let members = Buffer::collect(
+            found
+                .starts
+                .windows(2)
+                .map(|range| &found.nodes[range[0]..range[1]]),
+        )?;
+        let Trained { vectors, loss } =
+            groups::train(edges, &members, self.pooling, &self.nodes, watch)?;
         Ok(Learned::default()
             .with_vectors(Part::EMBEDDINGS, found.keys, vectors)
             .with_stat("graphs", members.len())
             .with_stat("nodes", edges.nodes)
             .with_stat("edges", edges.ends.len())
-            .with_stat("unknown_members", source.members.pairs.len() - found.nodes.len())
+            .with_stat(
+                "unknown_members",
+                source.members.pairs.len() - found.nodes.len(),
+            )
             .with_stat("loss", loss))
     }
 }
@@ -67,7 +84,9 @@ impl Groups {
         let mut starts = Buffer::filled(1, 0)?;
         for pairs in members.pairs.chunk_by(|a, b| a[0] == b[0]) {
             let before = nodes.len();
-            let known = pairs.iter().filter_map(|&[_, node]| graph.keys.find(members.right.get(node as usize)));
+            let known = pairs
+                .iter()
+                .filter_map(|&[_, node]| graph.keys.find(members.right.get(node as usize)));
             nodes.extend(known.map(|row| row as u32))?;
             if nodes.len() > before {
                 assert!(keys.push(members.left.get(pairs[0][0] as usize)));
@@ -80,6 +99,10 @@ impl Groups {
                  with any prefix on the node"
             );
         }
-        Ok(Self { keys: CountedKeys::new(keys)?, nodes, starts })
+        Ok(Self {
+            keys: CountedKeys::new(keys)?,
+            nodes,
+            starts,
+        })
     }
 }

@@ -18,7 +18,9 @@ use crate::source::Input;
 /// Trains once for a statement and its arguments, unless the statement drops or renames the model meanwhile.
 pub fn train_once<M: Method>(call: &Call) -> Result<Value> {
     let mut is_fresh = false;
-    let id = call.once(call.arguments, || train::<M>(call).inspect(|_| is_fresh = true))?;
+    let id = call.once(call.arguments, || {
+        train::<M>(call).inspect(|_| is_fresh = true)
+    })?;
     if is_fresh || still_stands(call, &id)? {
         return Ok(Value::Text(id.to_string()));
     }
@@ -27,7 +29,8 @@ pub fn train_once<M: Method>(call: &Call) -> Result<Value> {
 
 fn still_stands(call: &Call, id: &ModelId) -> Result<bool> {
     let (Location { store, .. }, name) = locate_destination(call, &call.options()?)?;
-    Ok(store.contains(id) && name.is_none_or(|name| store.resolve(&name).is_ok_and(|named| named == *id)))
+    Ok(store.contains(id)
+        && name.is_none_or(|name| store.resolve(&name).is_ok_and(|named| named == *id)))
 }
 
 fn train<M: Method>(call: &Call) -> Result<ModelId> {
@@ -41,7 +44,9 @@ fn train<M: Method>(call: &Call) -> Result<ModelId> {
     let reading = M::Input::reading(&mut options)?;
     let method = M::configure(&mut options)?;
 
-    let sources: Vec<_> = (0..=M::Input::MORE_SOURCES.len()).map(|at| call.text(at)).collect::<Result<_>>()?;
+    let sources: Vec<_> = (0..=M::Input::MORE_SOURCES.len())
+        .map(|at| call.text(at))
+        .collect::<Result<_>>()?;
     let input = call.read::<M::Input>(&job, &sources, reading)?;
     for (option, value) in method.derived(&input) {
         options.derive(option, value);
@@ -80,13 +85,24 @@ impl Order {
             base: base.as_ref().map(|base| base.manifest().id.clone()),
             options: settings,
         };
-        Self { identity, recipe: options.recipe(), base, frozen }
+        Self {
+            identity,
+            recipe: options.recipe(),
+            base,
+            frozen,
+        }
     }
 
     /// Takes the base if it is up to date, or else this very model, if that is stored and intact.
     fn adopt_stored(&self, job: &Job, destination: &Destination) -> Result<Option<ModelId>> {
-        let base = self.base.iter().filter(|base| base.is_up_to_date(&self.identity));
-        for id in base.map(|base| base.manifest().id.clone()).chain([self.identity.id()]) {
+        let base = self
+            .base
+            .iter()
+            .filter(|base| base.is_up_to_date(&self.identity));
+        for id in base
+            .map(|base| base.manifest().id.clone())
+            .chain([self.identity.id()])
+        {
             if job.run(|watch| destination.adopt(&id, &self.recipe, watch))? {
                 return Ok(Some(id));
             }
@@ -94,16 +110,36 @@ impl Order {
         Ok(None)
     }
 
-    fn train<M: Method>(&self, job: &Job, destination: &Destination, method: &M, input: &M::Input) -> Result<ModelId> {
+    fn train<M: Method>(
+        &self,
+        job: &Job,
+        destination: &Destination,
+        method: &M,
+        input: &M::Input,
+    ) -> Result<ModelId> {
         destination.store.check_writable()?;
-        let base = self.base.as_ref().map(|base| base.load(job, self.frozen)).transpose()?;
+        let base = self
+            .base
+            .as_ref()
+            .map(|base| base.load(job, self.frozen))
+            .transpose()?;
         let space = self.base.as_ref().map(|base| base.manifest().space.clone());
         job.run(|watch| {
             // Claimed now, so that no training ends in a refusal to write it.
             let _writing = Claim::new(WRITE_BYTES)?;
-            let Learned { tables, stats, prefixes } = method.train(input, base.as_ref(), watch)?;
-            let draft =
-                Draft { identity: self.identity.clone(), space, tables, prefixes, recipe: self.recipe.clone(), stats };
+            let Learned {
+                tables,
+                stats,
+                prefixes,
+            } = method.train(input, base.as_ref(), watch)?;
+            let draft = Draft {
+                identity: self.identity.clone(),
+                space,
+                tables,
+                prefixes,
+                recipe: self.recipe.clone(),
+                stats,
+            };
             destination.publish(draft, watch)
         })
     }
@@ -119,7 +155,9 @@ struct Destination {
 
 fn locate_destination(call: &Call, options: &Options) -> Result<(Location, Option<String>)> {
     let stores = &call.session().stores;
-    let Some(name) = options.text(&NAME) else { return Ok((stores.main(call.host)?, None)) };
+    let Some(name) = options.text(&NAME) else {
+        return Ok((stores.main(call.host)?, None));
+    };
     let (location, name) = stores.destination(call.host, name)?;
     Ok((location, Some(name.to_owned())))
 }
@@ -150,7 +188,9 @@ impl Destination {
             Ok(()) => self.store.record_recipe(id, name, recipe, cancelled),
             Err(_) => Ok(()),
         };
-        match recorded.and_then(|()| name.map_or(Ok(()), |name| self.store.set_name(name, id, cancelled))) {
+        match recorded
+            .and_then(|()| name.map_or(Ok(()), |name| self.store.set_name(name, id, cancelled)))
+        {
             // Another process dropped it just now.
             Err(walkvec_format::Error::UnknownModel { .. }) => Ok(false),
             named => Ok(named.map(|()| true)?),
@@ -171,7 +211,11 @@ impl Destination {
 
     fn prune(&self, job: &Job) -> Result<()> {
         if let Some((name, keep)) = self.name.as_ref().zip(self.keep) {
-            job.run(|watch| Ok(self.store.prune(name, keep as usize, &|| watch.is_cancelled())?))?;
+            job.run(|watch| {
+                Ok(self
+                    .store
+                    .prune(name, keep as usize, &|| watch.is_cancelled())?)
+            })?;
         }
         Ok(())
     }

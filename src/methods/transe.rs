@@ -13,8 +13,7 @@ enum LossKind {
     Margin,
 }
 
-const LOSS: Choice<LossKind> =
-    choice!("loss", Role::Result, ["adversarial" => LossKind::Adversarial, "margin" => LossKind::Margin]);
+const LOSS: Choice<LossKind> = choice!("loss", Role::Result, ["adversarial" => LossKind::Adversarial, "margin" => LossKind::Margin]);
 
 impl KnowledgeMethod for TransE {
     const NAME: &'static str = "transe";
@@ -27,7 +26,11 @@ impl KnowledgeMethod for TransE {
         if margin_loss {
             options.exclude(&[&TEMPERATURE], "to the margin loss")?;
         }
-        let norm = if options.integer(&NORM) == 1 { Norm::L1 } else { Norm::L2 };
+        let norm = if options.integer(&NORM) == 1 {
+            Norm::L1
+        } else {
+            Norm::L2
+        };
         Ok(Self { norm, margin_loss })
     }
 }

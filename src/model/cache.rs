@@ -30,9 +30,20 @@ struct Kept {
 type Stamp = Vec<Option<(u64, Option<SystemTime>)>>;
 
 fn stamp(model: &Model) -> Stamp {
-    let names = model.manifest().files.keys().map(Part::file_name).chain([MANIFEST]);
-    let paths = names.map(|name| model.folder().join(name)).chain([model.folder().to_owned()]);
-    let stamp_one = |path: PathBuf| fs::symlink_metadata(path).ok().map(|found| (found.len(), found.modified().ok()));
+    let names = model
+        .manifest()
+        .files
+        .keys()
+        .map(Part::file_name)
+        .chain([MANIFEST]);
+    let paths = names
+        .map(|name| model.folder().join(name))
+        .chain([model.folder().to_owned()]);
+    let stamp_one = |path: PathBuf| {
+        fs::symlink_metadata(path)
+            .ok()
+            .map(|found| (found.len(), found.modified().ok()))
+    };
     paths.map(stamp_one).collect()
 }
 
@@ -41,13 +52,20 @@ impl Kept {
         let mut stored = store.open(id)?;
         let hold = stored.hold()?;
         stored.release();
-        Ok((Self { stamp: stamp(&stored), model: Arc::new(LoadedModel::new(stored)) }, hold))
+        Ok((
+            Self {
+                stamp: stamp(&stored),
+                model: Arc::new(LoadedModel::new(stored)),
+            },
+            hold,
+        ))
     }
 
     /// Opens its files again, if they are this store's and have not changed.
     fn reopen(self, store: &Store) -> Option<(Self, Hold)> {
         let stored = &self.model.stored;
-        let is_current = stored.folder() == store.folder(&stored.manifest().id) && self.stamp == stamp(stored);
+        let is_current =
+            stored.folder() == store.folder(&stored.manifest().id) && self.stamp == stamp(stored);
         let hold = is_current.then(|| stored.hold().ok())??;
         Some((self, hold))
     }
@@ -56,12 +74,18 @@ impl Kept {
 impl ModelCache {
     /// The model, with whatever was loaded of it before. Its files are open only while it is held.
     pub fn open(&self, store: &Store, id: &ModelId) -> Result<(Arc<LoadedModel>, Hold)> {
-        let (latest, hold) =
-            self.take(id).and_then(|kept| kept.reopen(store)).map_or_else(|| Kept::open(store, id), Ok)?;
+        let (latest, hold) = self
+            .take(id)
+            .and_then(|kept| kept.reopen(store))
+            .map_or_else(|| Kept::open(store, id), Ok)?;
         let model = Arc::clone(&latest.model);
         let mut kept = lock(&self.kept);
         while kept.len() >= KEPT_MODELS
-            || kept.iter().map(|kept| kept.model.manifest().bytes()).sum::<u64>() > KEPT_BYTES
+            || kept
+                .iter()
+                .map(|kept| kept.model.manifest().bytes())
+                .sum::<u64>()
+                > KEPT_BYTES
         {
             kept.remove(0);
         }
@@ -74,6 +98,8 @@ impl ModelCache {
     }
 
     fn take(&self, id: &ModelId) -> Option<Kept> {
-        lock(&self.kept).extract_if(.., |kept| kept.model.manifest().id == *id).next()
+        lock(&self.kept)
+            .extract_if(.., |kept| kept.model.manifest().id == *id)
+            .next()
     }
 }

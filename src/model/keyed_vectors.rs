@@ -27,12 +27,20 @@ pub struct Stretch {
 
 /// A matrix as the store takes it.
 pub fn vectors_to_write<'a>(keys: &'a Keys, matrix: &'a Matrix) -> Vectors<'a> {
-    Vectors { keys, values: matrix.values(), dim: matrix.dim(), stride: matrix.width() }
+    Vectors {
+        keys,
+        values: matrix.values(),
+        dim: matrix.dim(),
+        stride: matrix.width(),
+    }
 }
 
 impl KeyedVectors {
     fn new(keys: CountedKeys, vectors: Matrix) -> Self {
-        Self { keys: Arc::new(keys), vectors: Arc::new(vectors) }
+        Self {
+            keys: Arc::new(keys),
+            vectors: Arc::new(vectors),
+        }
     }
 
     pub fn read(file: &VectorFile, watch: &Watch) -> Result<Self> {
@@ -49,17 +57,28 @@ impl KeyedVectors {
         let mut vectors = Matrix::zeros(file.groups()[group].len(), file.dim())?;
         let width = vectors.width();
         file.read_group(group, vectors.values_mut(), width)?;
-        Ok(Self::new(CountedKeys::new(file.group_keys(group)?)?, vectors))
+        Ok(Self::new(
+            CountedKeys::new(file.group_keys(group)?)?,
+            vectors,
+        ))
     }
 
     pub fn find(&self, key: Key) -> Option<Stretch> {
-        self.keys.find(key).map(|row| Stretch { table: self.clone(), first: 0, rows: row..row + 1 })
+        self.keys.find(key).map(|row| Stretch {
+            table: self.clone(),
+            first: 0,
+            rows: row..row + 1,
+        })
     }
 }
 
 impl Stretch {
     pub fn whole(table: KeyedVectors, first: usize) -> Self {
-        Self { rows: 0..table.keys.len(), table, first }
+        Self {
+            rows: 0..table.keys.len(),
+            table,
+            first,
+        }
     }
 
     /// The part's row at which the stretch starts.

@@ -63,15 +63,29 @@ impl Knowledge {
     }
 
     pub fn facts(&self, job: &Job) -> Result<&Facts> {
-        cached(&self.facts, job, |watch| Ok(Facts::new(self.entities.len(), &self.triples(watch)?, watch)?))
+        cached(&self.facts, job, |watch| {
+            Ok(Facts::new(
+                self.entities.len(),
+                &self.triples(watch)?,
+                watch,
+            )?)
+        })
     }
 
     /// Where an entity may answer a question about itself. `exclude` overrides what the facts say.
     pub fn self_answers(&self, job: &Job, exclude: Option<bool>) -> Result<Arc<SelfAnswers>> {
         if let Some(exclude) = exclude {
-            return Ok(Arc::new(SelfAnswers::always(self.relations.len(), !exclude)));
+            return Ok(Arc::new(SelfAnswers::always(
+                self.relations.len(),
+                !exclude,
+            )));
         }
-        let load = |watch: &Watch| Ok(Arc::new(SelfAnswers::as_in(self.relations.len(), &self.triples(watch)?)));
+        let load = |watch: &Watch| {
+            Ok(Arc::new(SelfAnswers::as_in(
+                self.relations.len(),
+                &self.triples(watch)?,
+            )))
+        };
         cached(&self.self_answers, job, load).cloned()
     }
 }

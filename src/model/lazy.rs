@@ -32,6 +32,10 @@ pub fn if_there_is_room<T>(loaded: Result<T>) -> Result<Option<T>> {
 
 /// The memory of reading a part whole, while it is there both as Arrow batches and as the result.
 pub fn claim_for_reading(model: &Model, part: &Part) -> Result<Claim> {
-    let bytes = model.manifest().files.get(part).map_or(0, |file| file.bytes);
+    let bytes = model
+        .manifest()
+        .files
+        .get(part)
+        .map_or(0, |file| file.bytes);
     Ok(Claim::new(2 * bytes as usize)?)
 }

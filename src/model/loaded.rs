@@ -65,7 +65,9 @@ impl LoadedModel {
     pub fn keys(&self, job: &Job) -> Result<&Keys> {
         match self.embeddings.get() {
             Some(table) => Ok(&table.keys),
-            None => cached(&self.keys, job, |watch| Ok(self.stored.embeddings().keys(&|| watch.is_cancelled())?)),
+            None => cached(&self.keys, job, |watch| {
+                Ok(self.stored.embeddings().keys(&|| watch.is_cancelled())?)
+            }),
         }
     }
 
@@ -73,7 +75,8 @@ impl LoadedModel {
     /// whole model would, it is loaded.
     pub fn look_up(&self, job: &Job, key: Key) -> Result<Option<Stretch>> {
         let file = self.stored.embeddings();
-        let wants_whole = self.embeddings.get().is_some() || lock(&self.row_groups).have_cost_enough(file);
+        let wants_whole =
+            self.embeddings.get().is_some() || lock(&self.row_groups).have_cost_enough(file);
         if wants_whole && let Some(table) = if_there_is_room(self.embeddings(job))? {
             return Ok(table.find(key));
         }
@@ -89,7 +92,9 @@ impl LoadedModel {
     pub fn sketch(&self, job: &Job) -> Result<Option<&Sketch>> {
         let vectors = &self.embeddings(job)?.vectors;
         let lengths = self.lengths(job)?;
-        if_there_is_room(cached(&self.sketch, job, |watch| Ok(Sketch::new(vectors, Arc::clone(lengths), watch)?)))
+        if_there_is_room(cached(&self.sketch, job, |watch| {
+            Ok(Sketch::new(vectors, Arc::clone(lengths), watch)?)
+        }))
     }
 
     /// The edges that the model was trained on, without their weights. A knowledge graph's lead from head to tail.
@@ -103,13 +108,20 @@ impl LoadedModel {
         let reading = claim_for_reading(&self.stored, &Part::EDGES)?;
         let edges = self.stored.edges(&|| watch.is_cancelled())?;
         drop(reading);
-        Ok(edges.map(|edges| Edges { nodes, directed, ends: edges.ends.into(), weights: None }))
+        Ok(edges.map(|edges| Edges {
+            nodes,
+            directed,
+            ends: edges.ends.into(),
+            weights: None,
+        }))
     }
 
     /// Where each key's edges lead. A fact links its entities both ways.
     pub fn neighbours(&self, job: &Job) -> Result<Option<&Graph>> {
         let build = |watch: &Watch| {
-            let Some(mut edges) = self.edges(watch)? else { return Ok(None) };
+            let Some(mut edges) = self.edges(watch)? else {
+                return Ok(None);
+            };
             if self.stored.relations().is_some() {
                 edges = edges.undirected(watch)?;
             }
@@ -119,8 +131,13 @@ impl LoadedModel {
     }
 
     pub fn relations(&self, job: &Job) -> Result<&KeyedVectors> {
-        let file = self.stored.relations().ok_or_else(|| not_knowledge(&self.stored))?;
-        cached(&self.relations, job, |watch| KeyedVectors::read(file, watch))
+        let file = self
+            .stored
+            .relations()
+            .ok_or_else(|| not_knowledge(&self.stored))?;
+        cached(&self.relations, job, |watch| {
+            KeyedVectors::read(file, watch)
+        })
     }
 
     /// `scoring` gives that of the model's method, if it has one.
@@ -136,7 +153,13 @@ impl LoadedModel {
         let relations = self.relations(job)?.clone();
         let entities = self.embeddings(job)?.clone();
         cached(&self.knowledge, job, |watch| {
-            Knowledge::new(Arc::clone(&self.stored), scoring, entities, relations, watch)
+            Knowledge::new(
+                Arc::clone(&self.stored),
+                scoring,
+                entities,
+                relations,
+                watch,
+            )
         })
     }
 

@@ -29,7 +29,11 @@ struct OpenModel {
 
 impl Pins {
     /// What `resolve` gave for this reference, the first time.
-    pub fn meaning(&self, reference: &str, resolve: impl FnOnce() -> Result<Found>) -> Result<Found> {
+    pub fn meaning(
+        &self,
+        reference: &str,
+        resolve: impl FnOnce() -> Result<Found>,
+    ) -> Result<Found> {
         if let Some(meaning) = lock(&self.meanings).get(reference) {
             return Ok(meaning.clone());
         }
@@ -44,7 +48,10 @@ impl Pins {
         reference: &[u8],
         open: impl FnOnce() -> Result<(Arc<LoadedModel>, Hold)>,
     ) -> Result<Arc<LoadedModel>> {
-        if let Some(known) = lock(&self.open).iter().find(|known| *known.reference == *reference) {
+        if let Some(known) = lock(&self.open)
+            .iter()
+            .find(|known| *known.reference == *reference)
+        {
             return Ok(Arc::clone(&known.model));
         }
         let (model, hold) = open()?;
@@ -52,14 +59,20 @@ impl Pins {
         if all.len() >= OPEN_MODELS {
             all.remove(0);
         }
-        all.push(OpenModel { reference: reference.into(), model: Arc::clone(&model), hold: Some(hold) });
+        all.push(OpenModel {
+            reference: reference.into(),
+            model: Arc::clone(&model),
+            hold: Some(hold),
+        });
         Ok(model)
     }
 
     /// Windows cannot drop or repair a model whose files are open, so there a change closes them first.
     pub fn prepare_for_change(&self) {
         if cfg!(windows) {
-            lock(&self.open).iter_mut().for_each(|open| open.hold = None);
+            lock(&self.open)
+                .iter_mut()
+                .for_each(|open| open.hold = None);
         }
     }
 }

@@ -15,7 +15,10 @@ pub struct Prefix {
 
 impl Prefix {
     pub fn new(text: &str, manifest: &Manifest, key_type: KeyType) -> Self {
-        Self { text: text.to_owned(), id_type: manifest.prefixes.get(text).copied().unwrap_or(key_type) }
+        Self {
+            text: text.to_owned(),
+            id_type: manifest.prefixes.get(text).copied().unwrap_or(key_type),
+        }
     }
 
     pub fn add<'a>(&self, id: Key<'a>, buffer: &'a mut Vec<u8>) -> Key<'a> {
@@ -35,7 +38,10 @@ impl Prefix {
     pub fn check_is_on_some(&self, keys: &Keys) -> Result<()> {
         if !keys.iter().any(|key| self.is_on(key)) {
             let example = quoted(&keys.get(keys.len() - 1).to_string());
-            bail!("no key of the model starts with the prefix {}; its keys are such as {example}", quoted(&self.text));
+            bail!(
+                "no key of the model starts with the prefix {}; its keys are such as {example}",
+                quoted(&self.text)
+            );
         }
         Ok(())
     }
@@ -55,6 +61,9 @@ impl Prefix {
         if self.text.is_empty() {
             return typed_key(key, self.id_type);
         }
-        typed_key(Key::text(&key.to_string().as_bytes()[self.text.len()..]), self.id_type)
+        typed_key(
+            Key::text(&key.to_string().as_bytes()[self.text.len()..]),
+            self.id_type,
+        )
     }
 }

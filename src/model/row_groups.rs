@@ -27,7 +27,11 @@ impl RowGroups {
         let group = self.group_for(file, key)?;
         let table = self.load(file, group)?;
         let first = file.groups()[group].start;
-        Ok(table.keys.search(key).map(|row| Stretch { table, first, rows: row..row + 1 }))
+        Ok(table.keys.search(key).map(|row| Stretch {
+            table,
+            first,
+            rows: row..row + 1,
+        }))
     }
 
     /// The last group whose first key is not above `key`, by binary search.
@@ -40,14 +44,24 @@ impl RowGroups {
                 Some(keys) => keys,
                 empty => empty.insert(file.group_keys(middle)?),
             };
-            if keys.get(0) <= key { candidates.start = middle } else { candidates.end = middle }
+            if keys.get(0) <= key {
+                candidates.start = middle
+            } else {
+                candidates.end = middle
+            }
         }
         Ok(candidates.start)
     }
 
     fn load(&mut self, file: &VectorFile, group: usize) -> Result<KeyedVectors> {
-        let kept = self.loaded.extract_if(.., |(number, _)| *number == group).next();
-        let table = kept.map_or_else(|| KeyedVectors::read_group(file, group), |(_, table)| Ok(table))?;
+        let kept = self
+            .loaded
+            .extract_if(.., |(number, _)| *number == group)
+            .next();
+        let table = kept.map_or_else(
+            || KeyedVectors::read_group(file, group),
+            |(_, table)| Ok(table),
+        )?;
         self.loaded.truncate(MAX_GROUPS);
         self.loaded.insert(0, (group, table.clone()));
         Ok(table)

@@ -23,20 +23,36 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn new(job: &Job, options: &Options, manifest: &Manifest, keys: &Arc<CountedKeys>) -> Result<Self> {
-        let prefix = Prefix::new(options.text(&catalog::PREFIX).unwrap_or_default(), manifest, keys.key_type());
+    pub fn new(
+        job: &Job,
+        options: &Options,
+        manifest: &Manifest,
+        keys: &Arc<CountedKeys>,
+    ) -> Result<Self> {
+        let prefix = Prefix::new(
+            options.text(&catalog::PREFIX).unwrap_or_default(),
+            manifest,
+            keys.key_type(),
+        );
         prefix.check_is_on_some(keys)?;
-        let with_prefix = (0..keys.len() as u32).filter(|&row| prefix.is_on(keys.get(row as usize)));
+        let with_prefix =
+            (0..keys.len() as u32).filter(|&row| prefix.is_on(keys.get(row as usize)));
         let rows = match options.given(&catalog::AMONG) {
             Some(set) => Some(rows_in_set(job, "among", set, keys, &prefix.text)?),
             None if prefix.text.is_empty() => None,
             None => Some(job.here(|| Ok(Buffer::collect(with_prefix)?))?),
         };
-        Ok(Self { keys: Arc::clone(keys), prefix, rows })
+        Ok(Self {
+            keys: Arc::clone(keys),
+            prefix,
+            rows,
+        })
     }
 
     pub fn len(&self) -> usize {
-        self.rows.as_ref().map_or(self.keys.len(), |rows| rows.len())
+        self.rows
+            .as_ref()
+            .map_or(self.keys.len(), |rows| rows.len())
     }
 
     /// The model's row for the chosen row `at`.
@@ -46,15 +62,19 @@ impl Selection {
 
     /// The place among the chosen rows of the model's row `row`.
     pub fn place(&self, row: u32) -> Option<usize> {
-        self.rows.as_ref().map_or(Some(row as usize), |rows| rows.binary_search(&row).ok())
+        self.rows
+            .as_ref()
+            .map_or(Some(row as usize), |rows| rows.binary_search(&row).ok())
     }
 
     /// The model's row for each of `ids`, which lack the prefix.
     pub fn find_all(&self, ids: &Keys) -> Result<Buffer<Option<u32>>> {
         let mut buffer = Vec::new();
-        Ok(Buffer::collect(
-            ids.iter().map(|id| self.keys.find(self.prefix.add(id, &mut buffer)).map(|row| row as u32)),
-        )?)
+        Ok(Buffer::collect(ids.iter().map(|id| {
+            self.keys
+                .find(self.prefix.add(id, &mut buffer))
+                .map(|row| row as u32)
+        }))?)
     }
 
     /// The key of the model's row `row`, as users get it.
@@ -64,14 +84,23 @@ impl Selection {
 
     /// A copy of the chosen rows.
     pub fn copy(&self, vectors: &Matrix, watch: &Watch) -> Result<Matrix> {
-        Ok(Matrix::build(self.len(), vectors.dim(), watch, |at, vector| {
-            vector.copy_from_slice(vectors.vector(self.row(at) as usize))
-        })?)
+        Ok(Matrix::build(
+            self.len(),
+            vectors.dim(),
+            watch,
+            |at, vector| vector.copy_from_slice(vectors.vector(self.row(at) as usize)),
+        )?)
     }
 }
 
 /// The distinct rows, ascending, that the ids of a key set have in `keys`, behind `prefix`. Unknown ones are left out.
-pub fn rows_in_set(job: &Job, role: &str, set: &serde_json::Value, keys: &Keys, prefix: &str) -> Result<Buffer<u32>> {
+pub fn rows_in_set(
+    job: &Job,
+    role: &str,
+    set: &serde_json::Value,
+    keys: &Keys,
+    prefix: &str,
+) -> Result<Buffer<u32>> {
     /// A list this short is not worth tidying.
     const SHORT: usize = 1024;
     let mut rows = Buffer::default();
@@ -87,7 +116,8 @@ pub fn rows_in_set(job: &Job, role: &str, set: &serde_json::Value, keys: &Keys, 
             tidy(&mut rows);
             tidy_at = 2 * rows.len() + SHORT;
         }
-        let row = asked_key(value, keys.key_type())?.and_then(|id| keys.find(prefixed(prefix, id, &mut buffer)));
+        let row = asked_key(value, keys.key_type())?
+            .and_then(|id| keys.find(prefixed(prefix, id, &mut buffer)));
         Ok(rows.extend(row.map(|row| row as u32))?)
     })?;
     tidy(&mut rows);

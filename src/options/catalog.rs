@@ -12,7 +12,9 @@ const fn real(min: f64, max: f64, default: Option<f64>) -> Kind {
     Kind::Real { min, max, default }
 }
 
-const OFF: Kind = Kind::Flag { default: Some(false) };
+const OFF: Kind = Kind::Flag {
+    default: Some(false),
+};
 const UNSET: Kind = Kind::Flag { default: None };
 
 macro_rules! options {
@@ -93,7 +95,17 @@ options! {
     PROGRESS = "progress", UNSET, Other;
 }
 
-pub const GRAPH_SOURCE: &[&Opt] = &[&SRC, &DST, &WEIGHT, &GRAPH, &DIRECTED, &SRC_PREFIX, &DST_PREFIX, &SIDES, &STRICT];
+pub const GRAPH_SOURCE: &[&Opt] = &[
+    &SRC,
+    &DST,
+    &WEIGHT,
+    &GRAPH,
+    &DIRECTED,
+    &SRC_PREFIX,
+    &DST_PREFIX,
+    &SIDES,
+    &STRICT,
+];
 pub const TRIPLE_SOURCE: &[&Opt] = &[&HEAD, &RELATION, &TAIL, &STRICT];
 pub const SELECTION: &[&Opt] = &[&AMONG, &PREFIX];
 pub const LONG_WORK: &[&Opt] = &[&THREADS, &TIMEOUT, &MAX_MEMORY, &PROGRESS];

@@ -65,25 +65,32 @@ impl Kind {
         match (self, value) {
             (Self::Integer { min, max, .. }, Value::Number(number)) => {
                 let whole = number.as_u64().or_else(|| {
-                    number.as_f64().filter(|real| real.fract() == 0.0 && *real >= 0.0).map(|real| real as u64)
+                    number
+                        .as_f64()
+                        .filter(|real| real.fract() == 0.0 && *real >= 0.0)
+                        .map(|real| real as u64)
                 });
-                whole.filter(|whole| (min..=max).contains(whole)).map(Value::from)
+                whole
+                    .filter(|whole| (min..=max).contains(whole))
+                    .map(Value::from)
             }
             // Adding zero turns -0 into 0.
-            (Self::Real { min, max, .. }, Value::Number(number)) => {
-                number.as_f64().filter(|real| (min..=max).contains(real)).map(|real| Value::from(real + 0.0))
-            }
+            (Self::Real { min, max, .. }, Value::Number(number)) => number
+                .as_f64()
+                .filter(|real| (min..=max).contains(real))
+                .map(|real| Value::from(real + 0.0)),
             (Self::Flag { .. }, Value::Bool(_)) => Some(value.clone()),
-            (Self::Flag { .. }, Value::Number(number)) => {
-                number.as_u64().filter(|&bit| bit <= 1).map(|bit| Value::Bool(bit == 1))
-            }
-            (Self::Choice(choices), Value::String(text)) => {
-                choices.iter().find(|choice| choice.eq_ignore_ascii_case(text)).map(|&choice| choice.into())
-            }
+            (Self::Flag { .. }, Value::Number(number)) => number
+                .as_u64()
+                .filter(|&bit| bit <= 1)
+                .map(|bit| Value::Bool(bit == 1)),
+            (Self::Choice(choices), Value::String(text)) => choices
+                .iter()
+                .find(|choice| choice.eq_ignore_ascii_case(text))
+                .map(|&choice| choice.into()),
             (Self::OptionalColumn, _) if *value == false || *value == 0 => Some(false.into()),
-            (Self::Text | Self::OptionalColumn | Self::KeySet, Value::String(_)) | (Self::KeySet, Value::Array(_)) => {
-                Some(value.clone())
-            }
+            (Self::Text | Self::OptionalColumn | Self::KeySet, Value::String(_))
+            | (Self::KeySet, Value::Array(_)) => Some(value.clone()),
             _ => None,
         }
     }

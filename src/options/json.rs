@@ -33,7 +33,9 @@ impl<'de> Visitor<'de> for Entries {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(name) = map.next_key::<String>()? {
             let value = map
-                .next_value_seed(Shallow { array_allowed: true })
+                .next_value_seed(Shallow {
+                    array_allowed: true,
+                })
                 .map_err(|error| de::Error::custom(format!("option `{name}`: {error}")))?;
             self.0.push((name, value));
         }
@@ -45,7 +47,11 @@ struct Plain(Value);
 
 impl<'de> de::Deserialize<'de> for Plain {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Shallow { array_allowed: false }.deserialize(deserializer).map(Self)
+        Shallow {
+            array_allowed: false,
+        }
+        .deserialize(deserializer)
+        .map(Self)
     }
 }
 
@@ -74,10 +80,19 @@ impl<'de> Visitor<'de> for Shallow {
         out.write_str("a number, text or a boolean")
     }
 
-    visit_plain!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_str(&str));
+    visit_plain!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_str(&str)
+    );
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<Value, E> {
-        if value.is_finite() { Ok(value.into()) } else { Err(E::custom(format!("{value} is not a finite number"))) }
+        if value.is_finite() {
+            Ok(value.into())
+        } else {
+            Err(E::custom(format!("{value} is not a finite number")))
+        }
     }
 
     fn visit_unit<E>(self) -> Result<Value, E> {
@@ -88,6 +103,8 @@ impl<'de> Visitor<'de> for Shallow {
         if !self.array_allowed {
             return Err(de::Error::invalid_type(de::Unexpected::Seq, &self));
         }
-        std::iter::from_fn(|| items.next_element::<Plain>().transpose()).map(|item| item.map(|plain| plain.0)).collect()
+        std::iter::from_fn(|| items.next_element::<Plain>().transpose())
+            .map(|item| item.map(|plain| plain.0))
+            .collect()
     }
 }

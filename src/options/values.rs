@@ -38,26 +38,50 @@ impl Options {
                 declared.push(option);
             }
         }
-        Self { declared, values: BTreeMap::new(), inherited: BTreeSet::new(), derived: BTreeSet::new() }
+        Self {
+            declared,
+            values: BTreeMap::new(),
+            inherited: BTreeSet::new(),
+            derived: BTreeSet::new(),
+        }
     }
 
     pub fn parse(groups: &[&[&'static Opt]], argument: ValueRef) -> Result<Self> {
         let mut options = Self::declare(groups);
-        entries(argument)?.into_iter().try_for_each(|(name, value)| options.give(&name, &value))?;
+        entries(argument)?
+            .into_iter()
+            .try_for_each(|(name, value)| options.give(&name, &value))?;
         Ok(options)
     }
 
     fn give(&mut self, name: &str, value: &Value) -> Result<()> {
-        let valid = || self.declared.iter().map(|option| option.name).collect::<Vec<_>>().join(", ");
+        let valid = || {
+            self.declared
+                .iter()
+                .map(|option| option.name)
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let Some(option) = self.declared.iter().find(|option| option.name == name) else {
-            bail!("unknown option {}; the valid options are {}", quoted(name), valid());
+            bail!(
+                "unknown option {}; the valid options are {}",
+                quoted(name),
+                valid()
+            );
         };
         if self.values.contains_key(option.name) {
-            bail!("the option `{name}` is given twice; the valid options are {}", valid());
+            bail!(
+                "the option `{name}` is given twice; the valid options are {}",
+                valid()
+            );
         }
         let Some(accepted) = option.kind.accept(value) else {
             let shown = quoted(&value.to_string());
-            bail!("the option `{name}` must be {}, not {}", option.kind.expectation(), shown.trim_matches('\''));
+            bail!(
+                "the option `{name}` must be {}, not {}",
+                option.kind.expectation(),
+                shown.trim_matches('\'')
+            );
         };
         self.values.insert(option.name, accepted);
         Ok(())
@@ -74,14 +98,24 @@ impl Options {
     pub fn inherit(&mut self, manifest: &Manifest, recipe: &Recipe) -> Result<()> {
         for option in &self.declared {
             let stored = match option.role {
-                _ if self.values.contains_key(option.name) || recipe.derived_options.contains(option.name) => None,
-                Role::Result if option.name != catalog::FREEZE.name => manifest.identity.options.get(option.name),
+                _ if self.values.contains_key(option.name)
+                    || recipe.derived_options.contains(option.name) =>
+                {
+                    None
+                }
+                Role::Result if option.name != catalog::FREEZE.name => {
+                    manifest.identity.options.get(option.name)
+                }
                 Role::Column => recipe.columns.get(option.name),
                 _ => None,
             };
             let Some(stored) = stored else { continue };
             let Some(value) = option.kind.accept(stored) else {
-                bail!("the model's option `{}` is not {}", option.name, option.kind.expectation());
+                bail!(
+                    "the model's option `{}` is not {}",
+                    option.name,
+                    option.kind.expectation()
+                );
             };
             self.values.insert(option.name, value);
             self.inherited.insert(option.name);
@@ -95,7 +129,10 @@ impl Options {
 
     /// Sets a default that follows from the input. A refresh derives it again, and does not inherit it.
     pub fn derive(&mut self, option: &Opt, value: Value) {
-        let is_declared = self.declared.iter().any(|declared| declared.name == option.name);
+        let is_declared = self
+            .declared
+            .iter()
+            .any(|declared| declared.name == option.name);
         if is_declared && self.given(option).is_none() {
             self.values.insert(option.name, value);
             self.derived.insert(option.name);
@@ -104,38 +141,56 @@ impl Options {
 
     /// Sets a default that differs between functions, or follows from other options.
     pub fn default_to(&mut self, option: &Opt, value: impl Into<Value>) {
-        self.values.entry(option.name).or_insert_with(|| value.into());
+        self.values
+            .entry(option.name)
+            .or_insert_with(|| value.into());
     }
 
     /// Takes options that do not apply out of the id, and refuses them if they were given.
     pub fn exclude(&mut self, options: &[&Opt], reason: &str) -> Result<()> {
-        if let Some(given) =
-            options.iter().find(|option| self.values.contains_key(option.name) && !self.is_inherited(option))
+        if let Some(given) = options
+            .iter()
+            .find(|option| self.values.contains_key(option.name) && !self.is_inherited(option))
         {
             bail!("the option `{}` does not apply {reason}", given.name);
         }
-        self.declared.retain(|declared| options.iter().all(|option| option.name != declared.name));
+        self.declared
+            .retain(|declared| options.iter().all(|option| option.name != declared.name));
         Ok(())
     }
 
     /// The value of every option that affects the result, and so the id.
     pub fn affecting_result(&self) -> BTreeMap<String, Value> {
-        let options = self.declared.iter().filter(|option| option.role == Role::Result);
+        let options = self
+            .declared
+            .iter()
+            .filter(|option| option.role == Role::Result);
         // Empty text, as a prefix, is the same as none.
         options
-            .filter_map(|option| Some((option.name.to_owned(), self.value(option).filter(|value| value != "")?)))
+            .filter_map(|option| {
+                Some((
+                    option.name.to_owned(),
+                    self.value(option).filter(|value| value != "")?,
+                ))
+            })
             .collect()
     }
 
     /// Those that were given or inherited to say how the source is read.
     pub fn about_columns(&self) -> impl Iterator<Item = (&'static Opt, &Value)> {
-        let options = self.declared.iter().filter(|option| option.role == Role::Column);
+        let options = self
+            .declared
+            .iter()
+            .filter(|option| option.role == Role::Column);
         options.filter_map(|&option| Some((option, self.given(option)?)))
     }
 
     pub fn recipe(&self) -> Recipe {
         Recipe {
-            columns: self.about_columns().map(|(option, value)| (option.name.to_owned(), value.clone())).collect(),
+            columns: self
+                .about_columns()
+                .map(|(option, value)| (option.name.to_owned(), value.clone()))
+                .collect(),
             derived_options: self.derived.iter().map(|&name| name.to_owned()).collect(),
         }
     }
@@ -153,11 +208,15 @@ impl Options {
     }
 
     fn value(&self, option: &Opt) -> Option<Value> {
-        self.given(option).cloned().or_else(|| option.kind.default())
+        self.given(option)
+            .cloned()
+            .or_else(|| option.kind.default())
     }
 
     pub fn integer(&self, option: &Opt) -> u64 {
-        self.value(option).and_then(|value| value.as_u64()).expect("the option has a default")
+        self.value(option)
+            .and_then(|value| value.as_u64())
+            .expect("the option has a default")
     }
 
     pub fn size(&self, option: &Opt) -> usize {
@@ -165,7 +224,9 @@ impl Options {
     }
 
     pub fn real(&self, option: &Opt) -> f64 {
-        self.value(option).and_then(|value| value.as_f64()).expect("the option has a default")
+        self.value(option)
+            .and_then(|value| value.as_f64())
+            .expect("the option has a default")
     }
 
     pub fn flag(&self, option: &Opt) -> bool {
@@ -182,7 +243,10 @@ impl Options {
     }
 
     pub fn choice<T: Copy>(&self, choice: &Choice<T>) -> T {
-        let chosen = choice.meanings.iter().find(|&&(word, _)| Some(word) == self.text(&choice.option));
+        let chosen = choice
+            .meanings
+            .iter()
+            .find(|&&(word, _)| Some(word) == self.text(&choice.option));
         chosen.unwrap_or(&choice.meanings[0]).1
     }
 }

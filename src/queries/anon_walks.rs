@@ -19,7 +19,10 @@ pub const FUNCTIONS: &[Function] = &[
         arguments: &["edges"],
         options: &[GRAPH_SOURCE, ESTIMATING, LONG_WORK],
         access: Access::Direct,
-        body: Body::Table(&["graph", "pattern", "probability", "exact"], TableBody::Whole(list_distributions)),
+        body: Body::Table(
+            &["graph", "pattern", "probability", "exact"],
+            TableBody::Whole(list_distributions),
+        ),
     },
     Function {
         name: "anon_walk_patterns",
@@ -47,10 +50,13 @@ fn patterns_argument(call: &Call) -> Result<Patterns> {
 
 fn list_patterns(call: &Call) -> Result<Grid> {
     let patterns = patterns_argument(call)?;
-    Ok(Grid::new(
-        patterns.count(),
-        move |row, column| if column == 0 { count(row) } else { Value::Text(patterns.text(row as u32)) },
-    ))
+    Ok(Grid::new(patterns.count(), move |row, column| {
+        if column == 0 {
+            count(row)
+        } else {
+            Value::Text(patterns.text(row as u32))
+        }
+    }))
 }
 
 fn count_samples(call: &Call) -> Result<Value> {
@@ -77,7 +83,9 @@ fn list_distributions(call: &Call) -> Result<Grid> {
         let graph = firsts.partition_point(|&first| first <= row) - 1;
         let (pattern, probability) = graphs[graph].probabilities[row - firsts[graph]];
         match column {
-            0 => keys.as_ref().map_or(Value::Null, |keys| key_value(keys, graph)),
+            0 => keys
+                .as_ref()
+                .map_or(Value::Null, |keys| key_value(keys, graph)),
             1 => Value::Text(estimator.patterns.text(pattern)),
             2 => real(probability),
             _ => graphs[graph].exact.into(),

@@ -19,16 +19,38 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "model_classify",
         arguments: &["model", "labels"],
-        options: &[&[&KEY, &LABEL, &STRICT, &K, &BALANCED], SELECTION, LONG_WORK],
+        options: &[
+            &[&KEY, &LABEL, &STRICT, &K, &BALANCED],
+            SELECTION,
+            LONG_WORK,
+        ],
         access: Access::Direct,
-        body: Body::Table(&["key", "label", "probability", "rank"], TableBody::Whole(classify)),
+        body: Body::Table(
+            &["key", "label", "probability", "rank"],
+            TableBody::Whole(classify),
+        ),
     },
     Function {
         name: "model_evaluate",
         arguments: &["model", "labels"],
-        options: &[&[&KEY, &LABEL, &STRICT, &TRAIN_FRACTION, &SPLITS, &BALANCED, &SEED, &PREFIX], LONG_WORK],
+        options: &[
+            &[
+                &KEY,
+                &LABEL,
+                &STRICT,
+                &TRAIN_FRACTION,
+                &SPLITS,
+                &BALANCED,
+                &SEED,
+                &PREFIX,
+            ],
+            LONG_WORK,
+        ],
         access: Access::Direct,
-        body: Body::Table(&["micro_f1", "macro_f1", "auc", "labelled", "skipped"], TableBody::Whole(evaluate)),
+        body: Body::Table(
+            &["micro_f1", "macro_f1", "auc", "labelled", "skipped"],
+            TableBody::Whole(evaluate),
+        ),
     },
 ];
 
@@ -54,13 +76,24 @@ fn read_classes(subject: &Subject, source: &str) -> Result<Labelled> {
 fn classify(call: &Call) -> Result<Grid> {
     let subject = Subject::of(call)?;
     let Labelled { labels, names, .. } = read_classes(&subject, call.text(1)?)?;
-    let Subject { job, options, selection, vectors, .. } = subject;
-    let unlabelled =
-        (0..selection.len()).map(|at| selection.row(at)).filter(|row| labels.rows.binary_search(row).is_err());
+    let Subject {
+        job,
+        options,
+        selection,
+        vectors,
+        ..
+    } = subject;
+    let unlabelled = (0..selection.len())
+        .map(|at| selection.row(at))
+        .filter(|row| labels.rows.binary_search(row).is_err());
     let rows = job.here(|| Ok(Buffer::collect(unlabelled)?))?;
     let k = options.size(&K).min(names.len());
     let balanced = options.flag(&BALANCED);
-    let guesses = job.run(|watch| Ok(classify::classify(&vectors, &labels, &rows, k, balanced, watch)?))?;
+    let guesses = job.run(|watch| {
+        Ok(classify::classify(
+            &vectors, &labels, &rows, k, balanced, watch,
+        )?)
+    })?;
     Ok(Grid::new(guesses.len(), move |at, column| {
         let (class, probability) = guesses[at];
         match column {
@@ -74,8 +107,15 @@ fn classify(call: &Call) -> Result<Grid> {
 
 fn evaluate(call: &Call) -> Result<Grid> {
     let subject = Subject::of(call)?;
-    let Labelled { labels, skipped, .. } = read_classes(&subject, call.text(1)?)?;
-    let Subject { job, options, vectors, .. } = subject;
+    let Labelled {
+        labels, skipped, ..
+    } = read_classes(&subject, call.text(1)?)?;
+    let Subject {
+        job,
+        options,
+        vectors,
+        ..
+    } = subject;
     let protocol = Protocol {
         train_fraction: options.real(&TRAIN_FRACTION),
         splits: options.integer(&SPLITS),

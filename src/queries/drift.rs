@@ -49,20 +49,28 @@ fn drift(call: &Call) -> Result<Grid> {
     let new = new_model.embeddings(&job)?.clone();
     let changes = job.run(|_| changes(&old.keys, &new.keys))?;
     let distances = job.run(|watch| distances(&old, &new, &changes, needs_turning, watch))?;
-    Ok(Grid::new(changes.len(), move |row, column| match (column, changes[row]) {
-        (0, Change::Added { new: row } | Change::Kept { new: row, .. }) => key_value(&new.keys, row as usize),
-        (0, Change::Removed { old: row }) => key_value(&old.keys, row as usize),
-        (1, Change::Added { .. }) => Value::Text("added".into()),
-        (1, Change::Removed { .. }) => Value::Text("removed".into()),
-        (1, Change::Kept { .. }) => Value::Text("kept".into()),
-        (_, Change::Kept { place, .. }) => real(distances[place as usize]),
-        _ => Value::Null,
+    Ok(Grid::new(changes.len(), move |row, column| {
+        match (column, changes[row]) {
+            (0, Change::Added { new: row } | Change::Kept { new: row, .. }) => {
+                key_value(&new.keys, row as usize)
+            }
+            (0, Change::Removed { old: row }) => key_value(&old.keys, row as usize),
+            (1, Change::Added { .. }) => Value::Text("added".into()),
+            (1, Change::Removed { .. }) => Value::Text("removed".into()),
+            (1, Change::Kept { .. }) => Value::Text("kept".into()),
+            (_, Change::Kept { place, .. }) => real(distances[place as usize]),
+            _ => Value::Null,
+        }
     }))
 }
 
 fn share_a_space(old: &Manifest, new: &Manifest) -> Result<bool> {
     if old.dim != new.dim {
-        bail!("the models' vectors have different lengths, {} and {}", old.dim, new.dim);
+        bail!(
+            "the models' vectors have different lengths, {} and {}",
+            old.dim,
+            new.dim
+        );
     }
     let same_method = old.identity.method == new.identity.method;
     Ok(old.space == new.space || same_method && has_fixed_space(old)? && has_fixed_space(new)?)

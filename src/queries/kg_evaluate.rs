@@ -21,10 +21,23 @@ use crate::sqlite::value::{count, key_value, real};
 pub const FUNCTIONS: &[Function] = &[Function {
     name: "kg_evaluate",
     arguments: &["model", "triples"],
-    options: &[TRIPLE_SOURCE, &[&FILTER, &BY_RELATION, &EXCLUDE_SELF], LONG_WORK],
+    options: &[
+        TRIPLE_SOURCE,
+        &[&FILTER, &BY_RELATION, &EXCLUDE_SELF],
+        LONG_WORK,
+    ],
     access: Access::Direct,
     body: Body::Table(
-        &["relation", "mrr", "mean_rank", "hits1", "hits3", "hits10", "triples", "skipped"],
+        &[
+            "relation",
+            "mrr",
+            "mean_rank",
+            "hits1",
+            "hits3",
+            "hits10",
+            "triples",
+            "skipped",
+        ],
         TableBody::Whole(evaluate),
     ),
 }];
@@ -55,20 +68,32 @@ fn evaluate(call: &Call) -> Result<Grid> {
         }
         Ok(groups)
     })?;
-    let name = |relation: Option<u32>| relation.map_or(Value::Null, |row| key_value(&source.relations, row as usize));
+    let name = |relation: Option<u32>| {
+        relation.map_or(Value::Null, |row| {
+            key_value(&source.relations, row as usize)
+        })
+    };
     Ok(Grid::of(
-        groups.into_iter().map(|(relation, group)| group.row(name(relation), knowledge.entities.len())).collect(),
+        groups
+            .into_iter()
+            .map(|(relation, group)| group.row(name(relation), knowledge.entities.len()))
+            .collect(),
     ))
 }
 
 /// Each of a source's triples in the model's rows, if the model has all three of its names.
 fn in_model(source: &TripleSource, model: &Knowledge) -> Result<Buffer<Option<Triple>>> {
-    let rows =
-        |keys: &Keys, known: &Keys| Buffer::collect(keys.iter().map(|key| known.find(key).map(|row| row as u32)));
+    let rows = |keys: &Keys, known: &Keys| {
+        Buffer::collect(keys.iter().map(|key| known.find(key).map(|row| row as u32)))
+    };
     let entities = rows(&source.entities, &model.entities)?;
     let relations = rows(&source.relations, &model.relations)?;
     let translate = |&[head, relation, tail]: &Triple| {
-        Some([entities[head as usize]?, relations[relation as usize]?, entities[tail as usize]?])
+        Some([
+            entities[head as usize]?,
+            relations[relation as usize]?,
+            entities[tail as usize]?,
+        ])
     };
     Ok(Buffer::collect(source.triples.iter().map(translate))?)
 }
@@ -81,7 +106,11 @@ fn all_facts(
     watch: &Watch,
 ) -> Result<Facts> {
     let mut known = model.triples(watch)?;
-    let leaked = tests.iter().flatten().filter(|test| known.binary_search(test).is_ok()).count();
+    let leaked = tests
+        .iter()
+        .flatten()
+        .filter(|test| known.binary_search(test).is_ok())
+        .count();
     if leaked > 0 {
         bail!(
             "the model was trained on {leaked} of these {} triples, which would inflate its scores; \
@@ -106,10 +135,24 @@ struct Group {
 
 impl Group {
     fn row(&self, relation: Value, entities: usize) -> [Value; 8] {
-        let [mrr, mean_rank, hits1, hits3, hits10] = match Metrics::of(self.ranks.as_flattened(), entities) {
-            Some(Metrics { mrr, mean_rank, hits }) => [mrr, mean_rank, hits[0], hits[1], hits[2]].map(real),
-            None => [const { Value::Null }; 5],
-        };
-        [relation, mrr, mean_rank, hits1, hits3, hits10, count(self.ranks.len()), count(self.skipped)]
+        let [mrr, mean_rank, hits1, hits3, hits10] =
+            match Metrics::of(self.ranks.as_flattened(), entities) {
+                Some(Metrics {
+                    mrr,
+                    mean_rank,
+                    hits,
+                }) => [mrr, mean_rank, hits[0], hits[1], hits[2]].map(real),
+                None => [const { Value::Null }; 5],
+            };
+        [
+            relation,
+            mrr,
+            mean_rank,
+            hits1,
+            hits3,
+            hits10,
+            count(self.ranks.len()),
+            count(self.skipped),
+        ]
     }
 }

@@ -16,7 +16,10 @@ pub const FUNCTIONS: &[Function] = &[Function {
     arguments: &["triples"],
     options: &[TRIPLE_SOURCE, &[&VALID, &TEST, &SEED], LONG_WORK],
     access: Access::Direct,
-    body: Body::Table(&["head", "relation", "tail", "split"], TableBody::Whole(split)),
+    body: Body::Table(
+        &["head", "relation", "tail", "split"],
+        TableBody::Whole(split),
+    ),
 }];
 
 fn split(call: &Call) -> Result<Grid> {
@@ -24,7 +27,15 @@ fn split(call: &Call) -> Result<Grid> {
     let source = TripleSource::read(&job, &[call.text(0)?], &ColumnChoices::new(&options))?;
     let shares = [options.real(&VALID), options.real(&TEST)];
     let seed = options.integer(&SEED);
-    let parts = job.run(|watch| Ok(knowledge::split(source.shape(), &source.triples, shares, seed, watch)?))?;
+    let parts = job.run(|watch| {
+        Ok(knowledge::split(
+            source.shape(),
+            &source.triples,
+            shares,
+            seed,
+            watch,
+        )?)
+    })?;
     Ok(Grid::new(parts.len(), move |row, column| match column {
         0 | 2 => key_value(&source.entities, source.triples[row][column] as usize),
         1 => key_value(&source.relations, source.triples[row][column] as usize),

@@ -23,8 +23,7 @@ enum Listed {
     Relations,
 }
 
-const PART: Choice<Listed> =
-    choice!("part", Role::Other, ["embeddings" => Listed::Embeddings, "relations" => Listed::Relations]);
+const PART: Choice<Listed> = choice!("part", Role::Other, ["embeddings" => Listed::Embeddings, "relations" => Listed::Relations]);
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
@@ -45,12 +44,17 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn vector(call: &Call) -> Result<Value> {
     let model = call.model(0)?;
-    let Some(key) = call.key(1, model.stored.embeddings().key_type())? else { return Ok(Value::Null) };
+    let Some(key) = call.key(1, model.stored.embeddings().key_type())? else {
+        return Ok(Value::Null);
+    };
     let found = match model.loaded_embeddings() {
-        Some(table) => table.keys.find(key).map(|row| vector_value(table.vectors.vector(row))),
-        None => {
-            model.look_up(&call.job(), key)?.map(|found| vector_value(found.table.vectors.vector(found.rows.start)))
-        }
+        Some(table) => table
+            .keys
+            .find(key)
+            .map(|row| vector_value(table.vectors.vector(row))),
+        None => model
+            .look_up(&call.job(), key)?
+            .map(|found| vector_value(found.table.vectors.vector(found.rows.start))),
     };
     Ok(found.unwrap_or(Value::Null))
 }
@@ -60,9 +64,18 @@ fn vectors(call: &Call) -> Result<Box<dyn Rows>> {
     let (stretches, groups) = match (call.wanted_keys, listing.loaded_table()) {
         (Some(wanted), _) => (listing.look_up_all(call, wanted)?, 0..0),
         (None, Some(table)) => (vec![Stretch::whole(table.clone(), 0)], 0..0),
-        (None, None) => (Vec::new(), 0..listing.model.stored.embeddings().groups().len()),
+        (None, None) => (
+            Vec::new(),
+            0..listing.model.stored.embeddings().groups().len(),
+        ),
     };
-    Ok(Box::new(VectorRows { listing, stretches: stretches.into_iter(), groups, current: None, row: 0 }))
+    Ok(Box::new(VectorRows {
+        listing,
+        stretches: stretches.into_iter(),
+        groups,
+        current: None,
+        row: 0,
+    }))
 }
 
 /// What the calls with the same arguments share.
@@ -82,9 +95,22 @@ impl Listing {
             Listed::Embeddings => None,
             Listed::Relations => Some(model.relations(&call.job())?.clone()),
         };
-        let key_type = relations.as_ref().map_or(model.stored.embeddings().key_type(), |table| table.keys.key_type());
-        let prefix = Prefix::new(options.text(&PREFIX).unwrap_or_default(), model.manifest(), key_type);
-        let listing = Self { model, prefix, relations, spellings: OnceLock::new() };
+        let key_type = relations
+            .as_ref()
+            .map_or(model.stored.embeddings().key_type(), |table| {
+                table.keys.key_type()
+            });
+        let prefix = Prefix::new(
+            options.text(&PREFIX).unwrap_or_default(),
+            model.manifest(),
+            key_type,
+        );
+        let listing = Self {
+            model,
+            prefix,
+            relations,
+            spellings: OnceLock::new(),
+        };
         if !listing.prefix.is_known_from(listing.model.manifest()) {
             listing.prefix.check_is_on_some(listing.keys(call)?)?;
         }
@@ -110,7 +136,9 @@ impl Listing {
             if let Some(id) = equal_key(value) {
                 found.extend(self.look_up(call, self.prefix.add(id, &mut buffer))?);
             }
-            if let Some(number) = number_of(value).filter(|_| !self.prefix.has_only_integers(self.model.manifest())) {
+            if let Some(number) =
+                number_of(value).filter(|_| !self.prefix.has_only_integers(self.model.manifest()))
+            {
                 for row in self.spellings(call)?.rows_near(number) {
                     found.extend(self.look_up(call, self.keys(call)?.get(row))?);
                 }
@@ -132,7 +160,11 @@ impl Listing {
         if let Some(spellings) = self.spellings.get() {
             return Ok(spellings);
         }
-        let keys = self.keys(call)?.iter().enumerate().filter(|&(_, key)| self.prefix.is_on(key));
+        let keys = self
+            .keys(call)?
+            .iter()
+            .enumerate()
+            .filter(|&(_, key)| self.prefix.is_on(key));
         let ids = keys.map(|(row, key)| (row, self.prefix.strip(key)));
         Ok(self.spellings.get_or_init(|| Spellings::among(ids)))
     }
@@ -152,10 +184,15 @@ impl VectorRows {
         if let Some(stretch) = self.stretches.next() {
             return Ok(Some(stretch));
         }
-        let Some(group) = self.groups.next() else { return Ok(None) };
+        let Some(group) = self.groups.next() else {
+            return Ok(None);
+        };
         caller.host.poll()?;
         let file = self.listing.model.stored.embeddings();
-        Ok(Some(Stretch::whole(KeyedVectors::read_group(file, group)?, file.groups()[group].start)))
+        Ok(Some(Stretch::whole(
+            KeyedVectors::read_group(file, group)?,
+            file.groups()[group].start,
+        )))
     }
 }
 

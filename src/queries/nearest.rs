@@ -27,8 +27,7 @@ enum Metric {
     L2,
 }
 
-const METRIC: Choice<Metric> =
-    choice!("metric", Role::Other, ["cosine" => Metric::Cosine, "dot" => Metric::Dot, "l2" => Metric::L2]);
+const METRIC: Choice<Metric> = choice!("metric", Role::Other, ["cosine" => Metric::Cosine, "dot" => Metric::Dot, "l2" => Metric::L2]);
 
 const OPTIONS: &[&[&Opt]] = &[&[&K, &METRIC.option, &EXCLUDE_KNOWN], SELECTION, LONG_WORK];
 
@@ -52,7 +51,10 @@ pub const FUNCTIONS: &[Function] = &[
         arguments: &["model", "keys"],
         options: OPTIONS,
         access: Access::Lookup,
-        body: Body::Table(&["query", "key", "score", "rank"], TableBody::Whole(nearest_each)),
+        body: Body::Table(
+            &["query", "key", "score", "rank"],
+            TableBody::Whole(nearest_each),
+        ),
     },
 ];
 
@@ -62,15 +64,38 @@ const SKETCHED_ROWS: usize = 4096;
 fn by_metric<'a>(ranking: &'a Ranking, job: &Job) -> Result<Search<'a>> {
     let model = &ranking.model;
     let metric = ranking.options.choice(&METRIC);
-    let pairing = if metric == Metric::L2 { Pairing::SquaredDifference } else { Pairing::Product };
-    let lengths = if metric == Metric::Cosine { Some(&**model.lengths(job)?) } else { None };
-    let sketch = if ranking.selection.len() >= SKETCHED_ROWS { model.sketch(job)? } else { None };
-    Ok(Search { lengths, sketch, ..ranking.search(&model.embeddings(job)?.vectors, pairing) })
+    let pairing = if metric == Metric::L2 {
+        Pairing::SquaredDifference
+    } else {
+        Pairing::Product
+    };
+    let lengths = if metric == Metric::Cosine {
+        Some(&**model.lengths(job)?)
+    } else {
+        None
+    };
+    let sketch = if ranking.selection.len() >= SKETCHED_ROWS {
+        model.sketch(job)?
+    } else {
+        None
+    };
+    Ok(Search {
+        lengths,
+        sketch,
+        ..ranking.search(&model.embeddings(job)?.vectors, pairing)
+    })
 }
 
 /// Says whether, for the key of one row, another row is left out.
-fn exclusions<'a>(ranking: &'a Ranking, job: &Job) -> Result<impl Fn(u32, u32) -> bool + Sync + use<'a>> {
-    let known = if ranking.options.flag(&EXCLUDE_KNOWN) { ranking.model.neighbours(job)? } else { None };
+fn exclusions<'a>(
+    ranking: &'a Ranking,
+    job: &Job,
+) -> Result<impl Fn(u32, u32) -> bool + Sync + use<'a>> {
+    let known = if ranking.options.flag(&EXCLUDE_KNOWN) {
+        ranking.model.neighbours(job)?
+    } else {
+        None
+    };
     Ok(move |query, row| query == row || known.is_some_and(|known| known.has_arc(query, row)))
 }
 
@@ -81,10 +106,17 @@ fn of_embeddings<'a>(call: &Call<'a>) -> Result<(Arc<Ranking>, Job<'a>)> {
 fn nearest(call: &Call) -> Result<Grid> {
     let (ranking, job) = of_embeddings(call)?;
     let table = ranking.model.embeddings(&job)?;
-    let Some(query) = call.row(1, &table.keys)? else { return Ok(Grid::empty()) };
+    let Some(query) = call.row(1, &table.keys)? else {
+        return Ok(Grid::empty());
+    };
     let hits = {
         let excluded = exclusions(&ranking, &job)?;
-        top_k(&job, by_metric(&ranking, &job)?, table.vectors.row(query as usize), &|row| excluded(query, row))?
+        top_k(
+            &job,
+            by_metric(&ranking, &job)?,
+            table.vectors.row(query as usize),
+            &|row| excluded(query, row),
+        )?
     };
     Ok(ranking.grid(hits))
 }
@@ -92,11 +124,19 @@ fn nearest(call: &Call) -> Result<Grid> {
 fn search(call: &Call) -> Result<Grid> {
     let (ranking, job) = of_embeddings(call)?;
     if ranking.options.flag(&EXCLUDE_KNOWN) {
-        bail!("the option `exclude_known` needs a key, and a vector has no edges; use model_nearest");
+        bail!(
+            "the option `exclude_known` needs a key, and a vector has no edges; use model_nearest"
+        );
     }
-    let Some(vector) = vector_of(call.arguments[1])? else { return Ok(Grid::empty()) };
+    let Some(vector) = vector_of(call.arguments[1])? else {
+        return Ok(Grid::empty());
+    };
     if vector.len() != ranking.model.manifest().dim {
-        bail!("the vector has {} numbers, and the model's have {}", vector.len(), ranking.model.manifest().dim);
+        bail!(
+            "the vector has {} numbers, and the model's have {}",
+            vector.len(),
+            ranking.model.manifest().dim
+        );
     }
     check_magnitude(&vector)?;
     let hits = top_k(&job, by_metric(&ranking, &job)?, &vector, &|_| false)?;
@@ -131,7 +171,11 @@ fn neighbours_of_each(ranking: &Ranking, job: &Job, queries: &[u32]) -> Result<B
     let excluded = exclusions(ranking, job)?;
     let search = by_metric(ranking, job)?;
     job.run(|watch| {
-        let mut rows = Buffer::with_capacity(queries.len().saturating_mul(search.k.min(search.candidate_count())))?;
+        let mut rows = Buffer::with_capacity(
+            queries
+                .len()
+                .saturating_mul(search.k.min(search.candidate_count())),
+        )?;
         let vectors = search.vectors.select(queries, watch)?;
         let lists = search.run(&vectors, &|at, row| excluded(queries[at], row), watch)?;
         for (&query, hits) in queries.iter().zip(lists) {

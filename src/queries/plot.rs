@@ -16,7 +16,11 @@ use crate::sqlite::value::key_of;
 pub const FUNCTIONS: &[Function] = &[Function {
     name: "model_plot",
     arguments: &["model"],
-    options: &[&[&LABELS, &KEY, &LABEL, &STRICT, &K, &SEED, &TITLE], SELECTION, LONG_WORK],
+    options: &[
+        &[&LABELS, &KEY, &LABEL, &STRICT, &K, &SEED, &TITLE],
+        SELECTION,
+        LONG_WORK,
+    ],
     // `labels` may be SQL text.
     access: Access::Direct,
     body: Body::Scalar(|call| Ok(Value::clone(&*call.once(call.arguments, || plot(call))?))),
@@ -37,7 +41,10 @@ fn plot(call: &Call) -> Result<Value> {
     };
     let usual_title = || format!("{} vectors", subject.model.manifest().identity.method);
     let scatter = Scatter {
-        title: subject.options.text(&TITLE).map_or_else(usual_title, str::to_owned),
+        title: subject
+            .options
+            .text(&TITLE)
+            .map_or_else(usual_title, str::to_owned),
         points,
         classes,
         class_names,
@@ -49,40 +56,71 @@ fn plot(call: &Call) -> Result<Value> {
 
 fn by_labels(subject: &Subject, source: &str) -> Result<Colouring> {
     let labelled = subject.labels(source)?;
-    let mut classes = subject.job.here(|| Ok(Buffer::filled(subject.selection.len(), None)?))?;
+    let mut classes = subject
+        .job
+        .here(|| Ok(Buffer::filled(subject.selection.len(), None)?))?;
     for (position, &row) in labelled.labels.rows.iter().enumerate() {
         if let Some(at) = subject.selection.place(row) {
             classes[at] = Some(labelled.labels.classes_at(position)[0]);
         }
     }
-    Ok((classes, labelled.names.iter().map(|name| name.to_string()).collect()))
+    Ok((
+        classes,
+        labelled.names.iter().map(|name| name.to_string()).collect(),
+    ))
 }
 
 fn by_clusters(subject: &Subject) -> Result<Colouring> {
     /// More colours than this are hard to tell apart.
     const MOST_CLUSTERS: usize = 8;
-    let members = subject.clusters((subject.selection.len() / 2).isqrt().clamp(1, MOST_CLUSTERS))?;
+    let members = subject.clusters(
+        (subject.selection.len() / 2)
+            .isqrt()
+            .clamp(1, MOST_CLUSTERS),
+    )?;
     let clusters = || members.iter().map(|&(cluster, _)| cluster);
-    let names = (0..=clusters().max().unwrap_or(0)).map(|cluster| format!("cluster {cluster}")).collect();
-    Ok((subject.job.here(|| Ok(Buffer::collect(clusters().map(Some))?))?, names))
+    let names = (0..=clusters().max().unwrap_or(0))
+        .map(|cluster| format!("cluster {cluster}"))
+        .collect();
+    Ok((
+        subject
+            .job
+            .here(|| Ok(Buffer::collect(clusters().map(Some))?))?,
+        names,
+    ))
 }
 
 fn names_to_show(selection: &Selection) -> Vec<String> {
     if selection.len() > MAX_NAMED {
         return Vec::new();
     }
-    let name = |at| key_of(ValueRef::from(&selection.key(selection.row(at)))).map(|key| key.to_string());
-    (0..selection.len()).map(|at| name(at).unwrap_or_default()).collect()
+    let name =
+        |at| key_of(ValueRef::from(&selection.key(selection.row(at)))).map(|key| key.to_string());
+    (0..selection.len())
+        .map(|at| name(at).unwrap_or_default())
+        .collect()
 }
 
 /// All those between chosen keys, or none where they are too many.
-fn edges_to_draw(Subject { job, model, selection, .. }: &Subject) -> Result<Vec<[usize; 2]>> {
+fn edges_to_draw(
+    Subject {
+        job,
+        model,
+        selection,
+        ..
+    }: &Subject,
+) -> Result<Vec<[usize; 2]>> {
     if selection.len() > MAX_WITH_EDGES {
         return Ok(Vec::new());
     }
     let all = job.run(|watch| model.edges(watch))?;
     let ends = all.iter().flat_map(|edges| &edges.ends);
-    let chosen = ends.filter_map(|&[src, dst]| Some([selection.place(src)?, selection.place(dst)?]));
+    let chosen =
+        ends.filter_map(|&[src, dst]| Some([selection.place(src)?, selection.place(dst)?]));
     let edges: Vec<_> = chosen.take(MAX_DRAWN_EDGES + 1).collect();
-    Ok(if edges.len() <= MAX_DRAWN_EDGES { edges } else { Vec::new() })
+    Ok(if edges.len() <= MAX_DRAWN_EDGES {
+        edges
+    } else {
+        Vec::new()
+    })
 }

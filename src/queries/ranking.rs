@@ -38,7 +38,12 @@ impl Ranking {
             let model = call.model(0)?;
             let (options, job) = call.start()?;
             let selection = Selection::new(&job, &options, model.manifest(), keys(&model, &job)?)?;
-            Ok(Self { model, options, selection, limits: job.limits() })
+            Ok(Self {
+                model,
+                options,
+                selection,
+                limits: job.limits(),
+            })
         })?;
         let job = call.job_within(ranking.limits.clone());
         Ok((ranking, job))
@@ -65,12 +70,19 @@ impl Ranking {
     }
 
     pub fn grid(self: Arc<Self>, hits: Vec<Hit>) -> Grid {
-        Grid::new(hits.len(), move |place, column| self.cell(hits[place], place, column))
+        Grid::new(hits.len(), move |place, column| {
+            self.cell(hits[place], place, column)
+        })
     }
 }
 
 /// The best rows for one vector, on the job's threads if there are enough rows to share.
-pub fn top_k(job: &Job, search: Search, vector: &[f32], excluded: &(dyn Fn(u32) -> bool + Sync)) -> Result<Vec<Hit>> {
+pub fn top_k(
+    job: &Job,
+    search: Search,
+    vector: &[f32],
+    excluded: &(dyn Fn(u32) -> bool + Sync),
+) -> Result<Vec<Hit>> {
     let mut query = Matrix::zeros(1, search.vectors.dim())?;
     query.row_mut(0)[..vector.len()].copy_from_slice(vector);
     if search.candidate_count() * query.width() < SMALL_SCAN {
@@ -78,5 +90,9 @@ pub fn top_k(job: &Job, search: Search, vector: &[f32], excluded: &(dyn Fn(u32) 
     }
     // The host counts instructions, and would let a join of many such scans run on.
     job.host.poll()?;
-    job.run(|watch| Ok(search.run(&query, &|_, row| excluded(row), watch)?.remove(0)))
+    job.run(|watch| {
+        Ok(search
+            .run(&query, &|_, row| excluded(row), watch)?
+            .remove(0))
+    })
 }

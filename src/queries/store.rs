@@ -25,8 +25,8 @@ pub const FUNCTIONS: &[Function] = &[
         access: Access::Trusted,
         body: Body::Table(
             &[
-                "id", "name", "method", "dim", "keys", "base", "options", "stats", "created", "bytes", "path", "names",
-                "error",
+                "id", "name", "method", "dim", "keys", "base", "options", "stats", "created",
+                "bytes", "path", "names", "error",
             ],
             TableBody::Whole(list),
         ),
@@ -105,7 +105,12 @@ fn list(call: &Call) -> Result<Grid> {
     let mut rows = Vec::new();
     for id in store.ids()? {
         job.check()?;
-        rows.extend(list_row(&store, &id, &names.remove(&id).unwrap_or_default(), all_names.as_ref().err()));
+        rows.extend(list_row(
+            &store,
+            &id,
+            &names.remove(&id).unwrap_or_default(),
+            all_names.as_ref().err(),
+        ));
     }
     Ok(Grid::of(rows))
 }
@@ -140,7 +145,11 @@ fn list_row(
             ]
         });
     let name = names.first().map_or(Value::Null, text);
-    let error = opened.as_ref().err().or(names_error).map_or(Value::Null, text);
+    let error = opened
+        .as_ref()
+        .err()
+        .or(names_error)
+        .map_or(Value::Null, text);
     Some([
         text(id),
         name,
@@ -188,13 +197,19 @@ fn export(call: &Call) -> Result<Value> {
     let format = match &*call.text(1)?.to_ascii_lowercase() {
         "arrow" => ExportFormat::Arrow,
         "word2vec" => ExportFormat::Word2vec,
-        other => bail!("the format must be arrow or word2vec, not {}", quoted(other)),
+        other => bail!(
+            "the format must be arrow or word2vec, not {}",
+            quoted(other)
+        ),
     };
     let table = model.embeddings(&job)?;
     let path = job.run(|watch| {
-        Ok(store.export(&model.manifest().id, vectors_to_write(&table.keys, &table.vectors), format, &|| {
-            watch.is_cancelled()
-        })?)
+        Ok(store.export(
+            &model.manifest().id,
+            vectors_to_write(&table.keys, &table.vectors),
+            format,
+            &|| watch.is_cancelled(),
+        )?)
     })?;
     Ok(text(path.display()))
 }

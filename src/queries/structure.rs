@@ -18,7 +18,10 @@ pub const FUNCTIONS: &[Function] = &[
         arguments: &["model"],
         options: &[&[&K, &SEED], SELECTION, LONG_WORK],
         access: Access::Trusted,
-        body: Body::Table(&["key", "cluster", "distance"], TableBody::Whole(list_clusters)),
+        body: Body::Table(
+            &["key", "cluster", "distance"],
+            TableBody::Whole(list_clusters),
+        ),
     },
     Function {
         name: "model_project",
@@ -34,18 +37,27 @@ fn list_clusters(call: &Call) -> Result<Grid> {
     let members = subject.clusters(subject.options.size(&K))?;
     Ok(row_for_each_key(subject.selection, move |at, column| {
         let (cluster, distance) = members[at];
-        if column == 1 { cluster.into() } else { real(distance) }
+        if column == 1 {
+            cluster.into()
+        } else {
+            real(distance)
+        }
     }))
 }
 
 fn list_points(call: &Call) -> Result<Grid> {
     let subject = Subject::of(call)?;
     let points = subject.points()?;
-    Ok(row_for_each_key(subject.selection, move |at, column| real(points[at][column - 1])))
+    Ok(row_for_each_key(subject.selection, move |at, column| {
+        real(points[at][column - 1])
+    }))
 }
 
 /// The first column is the key, and `cell(place, column)` gives the others.
-fn row_for_each_key(selection: Selection, cell: impl Fn(usize, usize) -> Value + Send + Sync + 'static) -> Grid {
+fn row_for_each_key(
+    selection: Selection,
+    cell: impl Fn(usize, usize) -> Value + Send + Sync + 'static,
+) -> Grid {
     Grid::new(selection.len(), move |at, column| match column {
         0 => selection.key(selection.row(at)),
         _ => cell(at, column),

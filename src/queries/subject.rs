@@ -42,7 +42,13 @@ impl<'a> Subject<'a> {
         let (options, job) = call.start()?;
         let table = model.embeddings(&job)?.clone();
         let selection = Selection::new(&job, &options, model.manifest(), &table.keys)?;
-        Ok(Self { job, options, model, selection, vectors: table.vectors })
+        Ok(Self {
+            job,
+            options,
+            model,
+            selection,
+            vectors: table.vectors,
+        })
     }
 
     pub fn labels(&self, source: &str) -> Result<Labelled> {
@@ -53,9 +59,14 @@ impl<'a> Subject<'a> {
 
     /// Each chosen row's cluster and distance. `usual_k` applies if the option was not given.
     pub fn clusters(&self, usual_k: usize) -> Result<Buffer<Member>> {
-        let Self { selection, vectors, .. } = self;
+        let Self {
+            selection, vectors, ..
+        } = self;
         let rows = selection.len();
-        let k = self.options.given_integer(&K).map_or(usual_k.min(rows), |k| k as usize);
+        let k = self
+            .options
+            .given_integer(&K)
+            .map_or(usual_k.min(rows), |k| k as usize);
         let seed = self.options.integer(&SEED);
         if rows == 0 {
             return Ok(Buffer::default());
@@ -63,22 +74,38 @@ impl<'a> Subject<'a> {
             bail!("the option `k` is {k}, and there are only {rows} keys to cluster");
         }
         self.job.run(|watch| {
-            let copy = selection.rows.as_ref().map(|_| selection.copy(vectors, watch)).transpose()?;
-            Ok(cluster::cluster(copy.as_ref().unwrap_or(vectors), k, seed, watch)?)
+            let copy = selection
+                .rows
+                .as_ref()
+                .map(|_| selection.copy(vectors, watch))
+                .transpose()?;
+            Ok(cluster::cluster(
+                copy.as_ref().unwrap_or(vectors),
+                k,
+                seed,
+                watch,
+            )?)
         })
     }
 
     pub fn points(&self) -> Result<Buffer<[f32; 2]>> {
-        let Self { selection, vectors, .. } = self;
-        self.job.run(|watch| Ok(pca::project_2d(selection.copy(vectors, watch)?, watch)?))
+        let Self {
+            selection, vectors, ..
+        } = self;
+        self.job
+            .run(|watch| Ok(pca::project_2d(selection.copy(vectors, watch)?, watch)?))
     }
 }
 
 impl Labelled {
     fn matching(source: &KeyPairs, selection: &Selection) -> Result<Self> {
         let rows = selection.find_all(&source.left)?;
-        let mut pairs =
-            Buffer::collect(source.pairs.iter().filter_map(|&[key, label]| Some([rows[key as usize]?, label])))?;
+        let mut pairs = Buffer::collect(
+            source
+                .pairs
+                .iter()
+                .filter_map(|&[key, label]| Some([rows[key as usize]?, label])),
+        )?;
         if pairs.is_empty() {
             bail!(
                 "none of the {} labelled keys is in the model; \
@@ -91,11 +118,18 @@ impl Labelled {
         used.sort_unstable();
         used.dedup();
         let mut names = Keys::new(source.right.key_type());
-        assert!(used.iter().all(|&label| names.push(source.right.get(label as usize))));
+        assert!(
+            used.iter()
+                .all(|&label| names.push(source.right.get(label as usize)))
+        );
         for [_, label] in pairs.iter_mut() {
             *label = used.partition_point(|other| other < label) as u32;
         }
         let skipped = rows.iter().filter(|row| row.is_none()).count();
-        Ok(Self { labels: Labels::new(pairs, names.len())?, names, skipped })
+        Ok(Self {
+            labels: Labels::new(pairs, names.len())?,
+            names,
+            skipped,
+        })
     }
 }

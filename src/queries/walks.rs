@@ -23,7 +23,11 @@ use crate::sqlite::value::{count, key_value};
 pub const FUNCTIONS: &[Function] = &[Function {
     name: "walk_sample",
     arguments: &["edges"],
-    options: &[GRAPH_SOURCE, &[&WALKS, &LENGTH, &P, &Q, &SEED, &START], LONG_WORK],
+    options: &[
+        GRAPH_SOURCE,
+        &[&WALKS, &LENGTH, &P, &Q, &SEED, &START],
+        LONG_WORK,
+    ],
     access: Access::Direct,
     body: Body::Table(&["walk", "step", "node"], TableBody::Stream(sample)),
 }];
@@ -51,8 +55,12 @@ struct WalkedGraph {
 impl WalkedGraph {
     fn read(job: &Job, request: &GraphRequest) -> Result<Self> {
         let source = GraphSource::read(job, &[&request.source], &request.reading)?;
-        let walker = job.run(|watch| Ok(Walker::new(&source.edges, request.p, request.q, watch)?))?;
-        Ok(Self { keys: source.keys, walker })
+        let walker =
+            job.run(|watch| Ok(Walker::new(&source.edges, request.p, request.q, watch)?))?;
+        Ok(Self {
+            keys: source.keys,
+            walker,
+        })
     }
 }
 
@@ -65,13 +73,18 @@ fn sample(call: &Call) -> Result<Box<dyn Rows>> {
         p: walk.p,
         q: walk.q,
     };
-    let graph = call.latest(KEPT_GRAPHS, request, |request| WalkedGraph::read(&job, request))?;
+    let graph = call.latest(KEPT_GRAPHS, request, |request| {
+        WalkedGraph::read(&job, request)
+    })?;
     let plan = call.once(call.arguments, || {
         let starts = match options.given(&START) {
             Some(set) => rows_in_set(&job, "start", set, &graph.keys, "")?,
             None => job.here(|| Ok(Buffer::collect(0..graph.keys.len() as u32)?))?,
         };
-        Ok(WalkPlan { starts, options: walk })
+        Ok(WalkPlan {
+            starts,
+            options: walk,
+        })
     })?;
     let length = walk.length;
     Ok(Box::new(Steps {
@@ -115,13 +128,19 @@ impl Steps {
             let plan = Arc::clone(&self.plan);
             move || plan.sample(&graph.walker, first..plan.count().min(first + size))
         };
-        self.nodes =
-            self.next_batch.take().map_or_else(sampler(first), |batch| batch.recv().expect("a worker stopped"));
+        self.nodes = self.next_batch.take().map_or_else(sampler(first), |batch| {
+            batch.recv().expect("a worker stopped")
+        });
         self.at = 0;
         if first + size < self.plan.count() {
             self.next_batch = Some(
-                Job::new(caller.host, caller.session, "walk_sample", self.limits.clone())
-                    .spawn(sampler(first + size))?,
+                Job::new(
+                    caller.host,
+                    caller.session,
+                    "walk_sample",
+                    self.limits.clone(),
+                )
+                .spawn(sampler(first + size))?,
             );
         }
         Ok(())
@@ -136,7 +155,10 @@ impl Steps {
         if self.at >= self.nodes.len() {
             self.take_batch(caller, walk)?;
         }
-        let nodes = self.nodes.get(self.at..self.at + self.length).unwrap_or_default();
+        let nodes = self
+            .nodes
+            .get(self.at..self.at + self.length)
+            .unwrap_or_default();
         self.steps = nodes.partition_point(|&node| node != NO_NODE);
         Ok(self.steps > 0)
     }
@@ -146,7 +168,9 @@ impl Steps {
         let nodes = &self.nodes[self.at..][..self.steps];
         if self.step == 0 {
             // Touching the walk's keys together lets their cache misses overlap.
-            nodes.iter().for_each(|&node| _ = std::hint::black_box(keys.get(node as usize)));
+            nodes
+                .iter()
+                .for_each(|&node| _ = std::hint::black_box(keys.get(node as usize)));
         }
         key_value(keys, nodes[self.step] as usize)
     }
@@ -155,7 +179,11 @@ impl Steps {
 impl Rows for Steps {
     fn advance(&mut self, caller: Caller) -> Result<bool> {
         self.step += 1;
-        if self.step < self.steps { Ok(true) } else { self.next_walk(caller) }
+        if self.step < self.steps {
+            Ok(true)
+        } else {
+            self.next_walk(caller)
+        }
     }
 
     fn cell(&self, column: usize) -> Value {

@@ -14,7 +14,10 @@ pub struct CountedKeys {
 
 impl CountedKeys {
     pub fn new(keys: Keys) -> Result<Self> {
-        Ok(Self { _claim: Claim::new(keys.bytes())?, keys })
+        Ok(Self {
+            _claim: Claim::new(keys.bytes())?,
+            keys,
+        })
     }
 }
 

@@ -4,7 +4,9 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The least of what the machine, the container and the process's own limits leave free.
 pub fn free_memory(threads: usize) -> u64 {
-    let Ok(mut system) = System::new() else { return u64::MAX };
+    let Ok(mut system) = System::new() else {
+        return u64::MAX;
+    };
     system.refresh_memory();
     let pid = sysinfo::get_current_pid().ok();
     system.refresh_processes_specifics(
@@ -19,7 +21,11 @@ pub fn free_memory(threads: usize) -> u64 {
     let container = process
         .and_then(|process| process.cgroup_limits())
         .map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    [machine, container, room_under_ulimits(threads)].into_iter().flatten().min().unwrap_or(u64::MAX)
+    [machine, container, room_under_ulimits(threads)]
+        .into_iter()
+        .flatten()
+        .min()
+        .unwrap_or(u64::MAX)
 }
 
 /// `ulimit -v` limits the address space, reserved or not. `ulimit -d` limits only the part that is writable.
@@ -32,14 +38,29 @@ fn room_under_ulimits(threads: usize) -> Option<u64> {
 
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let in_use = |field: &str| {
-        let kibibytes =
-            status.lines().find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse().ok());
+        let kibibytes = status.lines().find_map(|line| {
+            line.strip_prefix(field)?
+                .trim_end_matches("kB")
+                .trim()
+                .parse()
+                .ok()
+        });
         1024 * kibibytes.unwrap_or(0u64)
     };
     let room = |(resource, field, for_each_thread): (Resource, &str, u64)| {
-        Some(getrlimit(resource).current?.saturating_sub(in_use(field) + threads as u64 * for_each_thread))
+        Some(
+            getrlimit(resource)
+                .current?
+                .saturating_sub(in_use(field) + threads as u64 * for_each_thread),
+        )
     };
-    [(Resource::As, "VmSize:", STACK + ARENA), (Resource::Data, "VmData:", STACK)].into_iter().filter_map(room).min()
+    [
+        (Resource::As, "VmSize:", STACK + ARENA),
+        (Resource::Data, "VmData:", STACK),
+    ]
+    .into_iter()
+    .filter_map(room)
+    .min()
 }
 
 #[cfg(not(target_os = "linux"))]

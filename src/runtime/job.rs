@@ -29,7 +29,14 @@ impl<'a> Job<'a> {
     pub fn new(host: &'a Host, session: &'a Session, name: &'static str, limits: Limits) -> Self {
         let started = Instant::now();
         let progress = Progress::new(name, limits.progress);
-        Self { host, session, limits, started, polled: Cell::new(started), progress }
+        Self {
+            host,
+            session,
+            limits,
+            started,
+            polled: Cell::new(started),
+            progress,
+        }
     }
 
     pub fn limits(&self) -> Limits {
@@ -74,7 +81,10 @@ impl<'a> Job<'a> {
     }
 
     /// Starts short `work` on one of the job's threads. If it panics, its result never comes.
-    pub fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<Receiver<T>> {
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<Receiver<T>> {
         let (sender, receiver) = mpsc::channel();
         self.limits.pool()?.spawn(move || _ = sender.send(work()));
         Ok(receiver)
@@ -83,8 +93,12 @@ impl<'a> Job<'a> {
     /// Runs nested SQL, and stops it at the timeout even if it never gives a row.
     pub fn read<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
         let _nested = self.session.nest()?;
-        let Some(timeout) = self.limits.timeout else { return self.here(read) };
-        let result = self.host.stop_queries_when(&|| self.started.elapsed() > timeout, || self.here(read));
+        let Some(timeout) = self.limits.timeout else {
+            return self.here(read);
+        };
+        let result = self
+            .host
+            .stop_queries_when(&|| self.started.elapsed() > timeout, || self.here(read));
         self.limits.check_time(self.started).and(result)
     }
 }

@@ -38,9 +38,17 @@ fn cores() -> usize {
 impl Limits {
     /// With `is_capped`, an option may lower a limit and never raise one.
     pub fn new(options: &Options, is_capped: bool) -> Self {
-        let threads = options.given_integer(&THREADS).map(|threads| threads as usize);
+        let threads = options
+            .given_integer(&THREADS)
+            .map(|threads| threads as usize);
         Self {
-            threads: threads.map(|threads| if is_capped { threads.min(cores()) } else { threads }),
+            threads: threads.map(|threads| {
+                if is_capped {
+                    threads.min(cores())
+                } else {
+                    threads
+                }
+            }),
             max_memory: options.given_integer(&MAX_MEMORY),
             is_capped,
             timeout: options.given_real(&TIMEOUT).map(Duration::from_secs_f64),
@@ -52,7 +60,10 @@ impl Limits {
     pub fn check_time(&self, started: Instant) -> Result<()> {
         match self.timeout {
             Some(timeout) if started.elapsed() > timeout => {
-                bail!("stopped at the timeout of {} seconds", timeout.as_secs_f64())
+                bail!(
+                    "stopped at the timeout of {} seconds",
+                    timeout.as_secs_f64()
+                )
             }
             _ => Ok(()),
         }
@@ -62,7 +73,13 @@ impl Limits {
         self.shared.budget.get_or_init(|| {
             let overrules_free = self.max_memory.is_some() && !self.is_capped;
             let threads = self.threads;
-            let free = move || if overrules_free { u64::MAX } else { free_memory(threads.unwrap_or_else(cores)) };
+            let free = move || {
+                if overrules_free {
+                    u64::MAX
+                } else {
+                    free_memory(threads.unwrap_or_else(cores))
+                }
+            };
             Budget::new(self.max_memory, free)
         })
     }
@@ -82,8 +99,9 @@ impl Limits {
             })
             // Without a handler, a panic in spawned work would abort the host.
             .panic_handler(drop);
-        let pool =
-            builder.build().map_err(|cause| error!("cannot start {threads} threads: {cause}; lower `threads`"))?;
+        let pool = builder
+            .build()
+            .map_err(|cause| error!("cannot start {threads} threads: {cause}; lower `threads`"))?;
         Ok(self.shared.pool.get_or_init(|| pool))
     }
 }

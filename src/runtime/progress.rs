@@ -19,7 +19,12 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(name: &'static str, wanted: Option<bool>) -> Self {
-        Self { name, wanted, share: Cell::new(0.0), drawn: Cell::new(None) }
+        Self {
+            name,
+            wanted,
+            share: Cell::new(0.0),
+            drawn: Cell::new(None),
+        }
     }
 
     /// The bar never goes back, though each step of a job counts from zero.
@@ -29,10 +34,22 @@ impl Progress {
 
     pub fn show(&self, elapsed: Duration) {
         let share = self.share.get();
-        let is_due = self.drawn.get().is_none_or(|(last, _)| elapsed >= last + REDRAW);
-        if is_due && self.wanted.unwrap_or_else(|| elapsed >= QUIET && stderr().is_terminal()) {
+        let is_due = self
+            .drawn
+            .get()
+            .is_none_or(|(last, _)| elapsed >= last + REDRAW);
+        if is_due
+            && self
+                .wanted
+                .unwrap_or_else(|| elapsed >= QUIET && stderr().is_terminal())
+        {
             let bar = "#".repeat((share * WIDTH as f32) as usize);
-            let line = format!("{} [{bar:-<WIDTH$}] {:3.0}% {}s", self.name, share * 100.0, elapsed.as_secs());
+            let line = format!(
+                "{} [{bar:-<WIDTH$}] {:3.0}% {}s",
+                self.name,
+                share * 100.0,
+                elapsed.as_secs()
+            );
             _ = write!(stderr(), "\r{line}");
             self.drawn.set(Some((elapsed, line.len())));
         }

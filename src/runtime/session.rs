@@ -34,7 +34,9 @@ impl Session {
             bail!("a source or key set cannot write to the store");
         }
         if self.is_sealed() {
-            bail!("the store is read-only on this connection, since walkvec_read_only() was called");
+            bail!(
+                "the store is read-only on this connection, since walkvec_read_only() was called"
+            );
         }
         Ok(())
     }
@@ -42,7 +44,9 @@ impl Session {
     /// The location's store, if this call may change it.
     pub fn writable_store(&self, host: &Host, location: &Location) -> Result<Store> {
         self.check_may_write()?;
-        if host.is_read_only(&location.schema)? && std::env::var_os("WALKVEC_WRITE").is_none_or(|value| value != "1") {
+        if host.is_read_only(&location.schema)?
+            && std::env::var_os("WALKVEC_WRITE").is_none_or(|value| value != "1")
+        {
             bail!(
                 "the connection is read-only or query_only, so the store is too; \
                  set WALKVEC_WRITE=1 to write to it anyway"
@@ -64,7 +68,9 @@ impl Session {
     pub fn nest(&self) -> Result<Nested<'_>> {
         let nested = Nested(&self.depth);
         if self.depth.fetch_add(1, Relaxed) >= MAX_DEPTH {
-            bail!("sources and key sets are nested more than {MAX_DEPTH} deep; does one refer to itself?");
+            bail!(
+                "sources and key sets are nested more than {MAX_DEPTH} deep; does one refer to itself?"
+            );
         }
         Ok(nested)
     }

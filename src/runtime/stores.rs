@@ -44,26 +44,40 @@ impl TemporaryStore {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder =
-            builder.prefix("walkvec-").tempdir().map_err(|cause| error!("cannot make a temporary store: {cause}"))?;
-        Ok(Self { folder, process: std::process::id() })
+        let folder = builder
+            .prefix("walkvec-")
+            .tempdir()
+            .map_err(|cause| error!("cannot make a temporary store: {cause}"))?;
+        Ok(Self {
+            folder,
+            process: std::process::id(),
+        })
     }
 }
 
 impl Drop for TemporaryStore {
     fn drop(&mut self) {
         // A forked child that closes the connection must leave its parent's models alone.
-        self.folder.disable_cleanup(self.process != std::process::id());
+        self.folder
+            .disable_cleanup(self.process != std::process::id());
     }
 }
 
 /// The store of a database that has a file, or of any under `WALKVEC_STORE`.
 fn lasting_location(host: &Host, schema: &str) -> Result<Option<Location>> {
     let root = match std::env::var_os("WALKVEC_STORE").filter(|folder| !folder.is_empty()) {
-        Some(folder) => Some(path::absolute(folder).map_err(|cause| error!("WALKVEC_STORE cannot be used: {cause}"))?),
-        None => host.database_path(schema).map(|database| database.with_added_extension("walkvec")),
+        Some(folder) => Some(
+            path::absolute(folder)
+                .map_err(|cause| error!("WALKVEC_STORE cannot be used: {cause}"))?,
+        ),
+        None => host
+            .database_path(schema)
+            .map(|database| database.with_added_extension("walkvec")),
     };
-    Ok(root.map(|root| Location { schema: schema.to_owned(), store: Store::new(root) }))
+    Ok(root.map(|root| Location {
+        schema: schema.to_owned(),
+        store: Store::new(root),
+    }))
 }
 
 impl Stores {
@@ -75,13 +89,20 @@ impl Stores {
             Some(temporary) => temporary,
             None => TemporaryStore::new().map(|made| self.temporary.get_or_init(|| made))?,
         };
-        Ok(Location { schema: MAIN.to_owned(), store: Store::new(temporary.folder.path()) })
+        Ok(Location {
+            schema: MAIN.to_owned(),
+            store: Store::new(temporary.folder.path()),
+        })
     }
 
     /// Main's first.
     fn all(&self, host: &Host) -> Result<Vec<Location>> {
         let mut all = vec![self.main(host)?];
-        for schema in host.schemas()?.iter().filter(|&schema| schema != MAIN && schema != "temp") {
+        for schema in host
+            .schemas()?
+            .iter()
+            .filter(|&schema| schema != MAIN && schema != "temp")
+        {
             all.extend(lasting_location(host, schema)?);
         }
         Ok(all)
@@ -106,11 +127,15 @@ impl Stores {
         let mut unknown = None;
         for (location, name) in searches {
             match location.store.resolve(name) {
-                Err(error @ walkvec_format::Error::UnknownModel { .. }) => _ = unknown.get_or_insert(error),
+                Err(error @ walkvec_format::Error::UnknownModel { .. }) => {
+                    _ = unknown.get_or_insert(error)
+                }
                 id => found.push((location, name, id?)),
             }
         }
-        let Some((location, name, id)) = found.first() else { return Err(unknown.expect("a store was asked").into()) };
+        let Some((location, name, id)) = found.first() else {
+            return Err(unknown.expect("a store was asked").into());
+        };
         if let Some((rival, rivals_name, _)) = found.iter().find(|other| other.2 != *id) {
             bail!(
                 "{} means two different models; say {} or {}",
@@ -119,7 +144,11 @@ impl Stores {
                 quoted(&format!("{}.{rivals_name}", rival.schema))
             );
         }
-        Ok(Found { location: (*location).clone(), id: id.clone(), reference: (*name).to_owned() })
+        Ok(Found {
+            location: (*location).clone(),
+            id: id.clone(),
+            reference: (*name).to_owned(),
+        })
     }
 }
 
@@ -127,16 +156,22 @@ impl Stores {
 fn qualified<'a, 'b>(all: &'a [Location], reference: &'b str) -> Option<(&'a Location, &'b str)> {
     all.iter().find_map(|location| {
         let (schema, rest) = reference.split_at_checked(location.schema.len())?;
-        Some((location, rest.strip_prefix('.')?)).filter(|_| schema.eq_ignore_ascii_case(&location.schema))
+        Some((location, rest.strip_prefix('.')?))
+            .filter(|_| schema.eq_ignore_ascii_case(&location.schema))
     })
 }
 
 impl Location {
     /// The store, set to make nothing more open than the database is.
     pub fn private_store(&self, host: &Host) -> Result<Store> {
-        let privacy = match host.database_path(&self.schema).map(|path| Privacy::like(&path)) {
+        let privacy = match host
+            .database_path(&self.schema)
+            .map(|path| Privacy::like(&path))
+        {
             Some(Err(cause)) if cause.kind() != ErrorKind::NotFound => {
-                bail!("cannot write to the store, since the database's permissions cannot be read: {cause}")
+                bail!(
+                    "cannot write to the store, since the database's permissions cannot be read: {cause}"
+                )
             }
             privacy => privacy.and_then(std::io::Result::ok).unwrap_or_default(),
         };

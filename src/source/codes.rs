@@ -27,7 +27,12 @@ impl Codes {
     /// The distinct keys, and the row of each key that was pushed. Text must have been UTF-8, blobs
     /// must not have been mixed with other keys, and `key_type` must be able to hold them all.
     pub fn sort(self, key_type: KeyType, watch: &Watch) -> Result<Space> {
-        let Self { mut codes, largest_small, others, _others_claim } = self;
+        let Self {
+            mut codes,
+            largest_small,
+            others,
+            _others_claim,
+        } = self;
         let others_in_order = sorted_others(&others, key_type, watch)?;
         let small = SmallKeys::new(&codes, largest_small, watch)?;
         // In key order, the small integers come between the negative ones and all the rest.
@@ -37,9 +42,15 @@ impl Codes {
         check_room(others.bytes() + small.sorted.len() * size_of::<i64>())?;
         let mut keys = Keys::new(key_type);
         let small_keys = small.sorted.iter().map(|&code| Key::Integer(code.into()));
-        let mut in_order =
-            before.iter().map(|other| other.0).chain(small_keys).chain(after.iter().map(|other| other.0));
-        assert!(in_order.all(|key| watch.is_cancelled() || keys.push(key)), "the type holds every key");
+        let mut in_order = before
+            .iter()
+            .map(|other| other.0)
+            .chain(small_keys)
+            .chain(after.iter().map(|other| other.0));
+        assert!(
+            in_order.all(|key| watch.is_cancelled() || keys.push(key)),
+            "the type holds every key"
+        );
         let keys = CountedKeys::new(keys)?;
 
         let mut other_rows = Buffer::filled(others.len(), 0)?;
@@ -60,9 +71,16 @@ impl Codes {
 }
 
 /// Each of [`Codes::others`] with its number, in key order.
-fn sorted_others<'a>(others: &'a Strings, key_type: KeyType, watch: &Watch) -> Result<Buffer<(Key<'a>, u32)>> {
+fn sorted_others<'a>(
+    others: &'a Strings,
+    key_type: KeyType,
+    watch: &Watch,
+) -> Result<Buffer<(Key<'a>, u32)>> {
     let key = |other: u32| {
-        let (is_integer, bytes) = others.get(other as usize).split_last().expect("it ends with a flag");
+        let (is_integer, bytes) = others
+            .get(other as usize)
+            .split_last()
+            .expect("it ends with a flag");
         match bytes.try_into() {
             Ok(bytes) if *is_integer == 1 => Key::Integer(i64::from_le_bytes(bytes)),
             _ if key_type == KeyType::Blob => Key::Blob(bytes),
@@ -89,7 +107,8 @@ struct SmallKeys {
 impl SmallKeys {
     fn new(codes: &[u32], largest: u32, watch: &Watch) -> Result<Self> {
         let words = largest as usize / 32 + 1;
-        let mut bitmap = Buffer::filled(if words <= codes.len() { words } else { 0 }, (0u32, 0u32))?;
+        let mut bitmap =
+            Buffer::filled(if words <= codes.len() { words } else { 0 }, (0u32, 0u32))?;
         let mut sparse = HashMap::new();
         let mut sparse_claim = Claim::default();
         for chunk in codes.chunks(CHUNK) {
@@ -107,11 +126,22 @@ impl SmallKeys {
         let mut sorted = Buffer::collect(sparse.keys().copied())?;
         sort_by_key(&mut sorted, |&code| code, watch)?;
         sparse.extend(sorted.iter().copied().zip(0..));
-        for (word, (present, before)) in (0..).zip(bitmap.iter_mut()).filter(|(_, word)| word.0 != 0) {
+        for (word, (present, before)) in
+            (0..).zip(bitmap.iter_mut()).filter(|(_, word)| word.0 != 0)
+        {
             *before = sorted.len() as u32;
-            sorted.extend((0..32).filter(|bit| *present >> bit & 1 == 1).map(|bit| word * 32 + bit))?;
+            sorted.extend(
+                (0..32)
+                    .filter(|bit| *present >> bit & 1 == 1)
+                    .map(|bit| word * 32 + bit),
+            )?;
         }
-        Ok(Self { sorted, bitmap, sparse, _sparse_claim: sparse_claim })
+        Ok(Self {
+            sorted,
+            bitmap,
+            sparse,
+            _sparse_claim: sparse_claim,
+        })
     }
 
     #[inline]

@@ -46,23 +46,34 @@ impl Input for Collection {
 
     fn describe(&self, digest: &mut InputDigest) -> Result<()> {
         digest.keys(&self.keys)?.keys(&self.node_keys)?;
-        self.graphs.iter().zip(&self.nodes).try_for_each(|(edges, nodes)| describe_edges(digest.array(nodes)?, edges))
+        self.graphs
+            .iter()
+            .zip(&self.nodes)
+            .try_for_each(|(edges, nodes)| describe_edges(digest.array(nodes)?, edges))
     }
 }
 
 impl Collection {
     fn from_rows(rows: EdgeRows, directed: bool, watch: &Watch) -> Result<Self> {
-        let graph_of = |row: u32| rows.graphs.as_ref().map_or(0, |graphs| graphs.rows[row as usize]);
+        let graph_of = |row: u32| {
+            rows.graphs
+                .as_ref()
+                .map_or(0, |graphs| graphs.rows[row as usize])
+        };
         let mut order = Buffer::collect(0..rows.ends.len() as u32)?;
         sort_by_key(&mut order, |&row| (graph_of(row), row), watch)?;
         let by_graph = Buffer::collect(order.chunk_by(|&a, &b| graph_of(a) == graph_of(b)))?;
         // The lists are gathered in pieces, and then joined.
         let claim = Claim::new(2 * by_graph.len() * size_of::<(Edges, Buffer<u32>)>())?;
-        let local_graphs = by_graph.par_iter().map(|own| local_graph(&rows, own, directed, watch));
+        let local_graphs = by_graph
+            .par_iter()
+            .map(|own| local_graph(&rows, own, directed, watch));
         let (graphs, nodes) = local_graphs.collect::<Result<_>>()?;
         Ok(Self {
             has_graph_column: rows.graphs.is_some(),
-            keys: rows.graphs.map_or_else(only_graph_zero, |graphs| Ok(graphs.keys))?,
+            keys: rows
+                .graphs
+                .map_or_else(only_graph_zero, |graphs| Ok(graphs.keys))?,
             graphs,
             skipped: rows.skipped,
             node_keys: rows.nodes,
@@ -73,7 +84,12 @@ impl Collection {
 }
 
 /// The graph that the rows `own` make, and its nodes.
-fn local_graph(rows: &EdgeRows, own: &[u32], directed: bool, watch: &Watch) -> Result<(Edges, Buffer<u32>)> {
+fn local_graph(
+    rows: &EdgeRows,
+    own: &[u32],
+    directed: bool,
+    watch: &Watch,
+) -> Result<(Edges, Buffer<u32>)> {
     /// Fewer rows than this are not worth sharing between threads.
     const LEAST_SHARE: usize = 4096;
     let mut ends = Buffer::collect(own.iter().map(|&row| rows.ends[row as usize]))?;
@@ -81,9 +97,18 @@ fn local_graph(rows: &EdgeRows, own: &[u32], directed: bool, watch: &Watch) -> R
     sort_by_key(&mut nodes, |&node| node, watch)?;
     nodes.dedup();
     let renumber = |node: &mut u32| *node = nodes.partition_point(|other| other < node) as u32;
-    ends.as_flattened_mut().par_iter_mut().with_min_len(LEAST_SHARE).for_each(renumber);
-    let weights = rows.weights.as_ref().map(|weights| Buffer::collect(own.iter().map(|&row| weights[row as usize])));
-    Ok((Edges::canonical(nodes.len(), directed, ends, weights.transpose()?, watch)?, nodes))
+    ends.as_flattened_mut()
+        .par_iter_mut()
+        .with_min_len(LEAST_SHARE)
+        .for_each(renumber);
+    let weights = rows
+        .weights
+        .as_ref()
+        .map(|weights| Buffer::collect(own.iter().map(|&row| weights[row as usize])));
+    Ok((
+        Edges::canonical(nodes.len(), directed, ends, weights.transpose()?, watch)?,
+        nodes,
+    ))
 }
 
 fn only_graph_zero() -> Result<CountedKeys> {

@@ -41,7 +41,10 @@ struct Numbered {
 
 impl Batch {
     fn settle(&mut self, numbers: &[u32], codes: &mut [u32]) {
-        self.places.drain(..).zip(numbers).for_each(|(place, number)| codes[place] = SMALL + number);
+        self.places
+            .drain(..)
+            .zip(numbers)
+            .for_each(|(place, number)| codes[place] = SMALL + number);
         self.keys.clear();
     }
 }
@@ -68,13 +71,18 @@ impl KeyCollector {
 
     /// Claims the memory in use, and hands the waiting keys to a worker if there are enough.
     pub fn catch_up(&mut self, job: &Job) -> Result<()> {
-        self.claim.resize(size_of_val(&self.codes[..]) + self.waiting.keys.bytes())?;
+        self.claim
+            .resize(size_of_val(&self.codes[..]) + self.waiting.keys.bytes())?;
         if self.waiting.keys.bytes() >= BATCH_BYTES {
             let (mut dictionary, spare) = self.take_back()?;
             let batch = std::mem::replace(&mut self.waiting, spare);
             self.numbering = Some(job.spawn(move || {
                 let numbers = dictionary.number_all(&batch.keys)?;
-                Ok(Numbered { dictionary, batch, numbers })
+                Ok(Numbered {
+                    dictionary,
+                    batch,
+                    numbers,
+                })
             })?);
         }
         Ok(())
@@ -82,8 +90,15 @@ impl KeyCollector {
 
     /// Waits for the worker, and returns the dictionary and an empty batch.
     fn take_back(&mut self) -> Result<(Dictionary, Batch)> {
-        let received = self.numbering.take().map(|numbering| numbering.recv().expect("a worker stopped"));
-        let Numbered { dictionary, mut batch, numbers } = received.transpose()?.unwrap_or_default();
+        let received = self
+            .numbering
+            .take()
+            .map(|numbering| numbering.recv().expect("a worker stopped"));
+        let Numbered {
+            dictionary,
+            mut batch,
+            numbers,
+        } = received.transpose()?.unwrap_or_default();
         batch.settle(&numbers, &mut self.codes);
         Ok((dictionary, batch))
     }

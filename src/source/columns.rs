@@ -17,7 +17,13 @@ pub fn find_columns<const R: usize, const O: usize>(
     choices: &ColumnChoices,
 ) -> Result<Columns<R, O>> {
     let meanings = required.into_iter().chain(optional).collect();
-    let mut search = Search { names, choices, meanings, required: R, found: vec![None; R + O] };
+    let mut search = Search {
+        names,
+        choices,
+        meanings,
+        required: R,
+        found: vec![None; R + O],
+    };
     search.by_option()?;
     search.by_usual_name()?;
     let by_position = search.among_the_rest()?;
@@ -40,11 +46,19 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn listed(&self) -> String {
-        self.names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
+        self.names
+            .iter()
+            .map(|name| quoted(name))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn option_names(&self, meanings: &[usize]) -> String {
-        meanings.iter().map(|&at| format!("`{}`", self.meanings[at].option.name)).collect::<Vec<_>>().join(" and ")
+        meanings
+            .iter()
+            .map(|&at| format!("`{}`", self.meanings[at].option.name))
+            .collect::<Vec<_>>()
+            .join(" and ")
     }
 
     fn free_columns(&self) -> impl Iterator<Item = usize> {
@@ -64,7 +78,9 @@ impl Search<'_> {
                 continue;
             };
             let exact = self.names.iter().position(|name| name == wanted);
-            let Some(column) = exact.or_else(|| self.names.iter().position(|name| same_name(name, wanted))) else {
+            let Some(column) =
+                exact.or_else(|| self.names.iter().position(|name| same_name(name, wanted)))
+            else {
                 // A base's source may have had other names for the required columns.
                 if matches!(choice, ColumnChoice::Inherited(_)) && at < self.required {
                     continue;
@@ -77,7 +93,10 @@ impl Search<'_> {
                 );
             };
             if let Some(other) = self.found.iter().position(|&other| other == Some(column)) {
-                bail!("the options {} name the same column", self.option_names(&[other, at]));
+                bail!(
+                    "the options {} name the same column",
+                    self.option_names(&[other, at])
+                );
             }
             self.found[at] = Some(column);
         }
@@ -89,8 +108,10 @@ impl Search<'_> {
             if self.found[at].is_some() || self.is_declined(meaning) {
                 continue;
             }
-            let candidates: Vec<usize> =
-                self.free_columns().filter(|&column| meaning.has_usual_name(&self.names[column])).collect();
+            let candidates: Vec<usize> = self
+                .free_columns()
+                .filter(|&column| meaning.has_usual_name(&self.names[column]))
+                .collect();
             if let [first, second, ..] = candidates[..] {
                 bail!(
                     "both {} and {} could be the {} column; choose with the option `{2}`",
@@ -106,25 +127,34 @@ impl Search<'_> {
 
     /// Gives the required meanings that are left to the columns that are left. True if only their order decided.
     fn among_the_rest(&mut self) -> Result<bool> {
-        let missing: Vec<usize> = (0..self.required).filter(|&at| self.found[at].is_none()).collect();
+        let missing: Vec<usize> = (0..self.required)
+            .filter(|&at| self.found[at].is_none())
+            .collect();
         if missing.is_empty() {
             return Ok(false);
         }
         let spare = self.spare_columns(&missing)?;
-        let suggested: Vec<Option<usize>> = spare.iter().map(|&column| self.suggestion(column, &missing)).collect();
+        let suggested: Vec<Option<usize>> = spare
+            .iter()
+            .map(|&column| self.suggestion(column, &missing))
+            .collect();
         let names_decide = missing.iter().all(|&at| suggested.contains(&Some(at)));
-        for ((&column, suggested), by_position) in spare.iter().zip(suggested).zip(missing.iter().copied()) {
+        for ((&column, suggested), by_position) in
+            spare.iter().zip(suggested).zip(missing.iter().copied())
+        {
             let name = &self.names[column];
             match suggested {
                 Some(at) if names_decide => self.found[at] = Some(column),
                 // A single letter alone says too little.
-                Some(at) if at != by_position && bare(name).len() > 1 && self.choices.strict => bail!(
-                    "the column {} would hold {} by its position, and {} by its name; name the columns with the options {}",
-                    quoted(name),
-                    self.option_names(&[by_position]),
-                    self.option_names(&[at]),
-                    self.option_names(&missing)
-                ),
+                Some(at) if at != by_position && bare(name).len() > 1 && self.choices.strict => {
+                    bail!(
+                        "the column {} would hold {} by its position, and {} by its name; name the columns with the options {}",
+                        quoted(name),
+                        self.option_names(&[by_position]),
+                        self.option_names(&[at]),
+                        self.option_names(&missing)
+                    )
+                }
                 _ => self.found[by_position] = Some(column),
             }
         }
@@ -133,9 +163,15 @@ impl Search<'_> {
 
     /// As many columns as there are `missing` meanings.
     fn spare_columns(&self, missing: &[usize]) -> Result<Vec<usize>> {
-        let is_declined =
-            |name: &str| self.meanings.iter().any(|meaning| self.is_declined(meaning) && meaning.has_usual_name(name));
-        let spare: Vec<usize> = self.free_columns().filter(|&column| !is_declined(&self.names[column])).collect();
+        let is_declined = |name: &str| {
+            self.meanings
+                .iter()
+                .any(|meaning| self.is_declined(meaning) && meaning.has_usual_name(name))
+        };
+        let spare: Vec<usize> = self
+            .free_columns()
+            .filter(|&column| !is_declined(&self.names[column]))
+            .collect();
         if spare.len() != missing.len() {
             let hint = match self.names {
                 [only] if only.contains([';', '\t', '|', ',']) => "set the file's separator",
@@ -152,8 +188,10 @@ impl Search<'_> {
 
     /// The one of `meanings` that a column's name suggests, if there is just one.
     fn suggestion(&self, column: usize, meanings: &[usize]) -> Option<usize> {
-        let mut suggested =
-            meanings.iter().copied().filter(|&at| self.meanings[at].is_suggested_by(&self.names[column]));
+        let mut suggested = meanings
+            .iter()
+            .copied()
+            .filter(|&at| self.meanings[at].is_suggested_by(&self.names[column]));
         suggested.next().filter(|_| suggested.next().is_none())
     }
 }

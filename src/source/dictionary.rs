@@ -35,7 +35,8 @@ pub struct Dictionary {
 impl Dictionary {
     /// The number of each string of a batch, adding those that are new.
     pub fn number_all(&mut self, batch: &Strings) -> Result<Vec<u32>> {
-        self.strings_claim.resize(self.strings.bytes() + batch.bytes())?;
+        self.strings_claim
+            .resize(self.strings.bytes() + batch.bytes())?;
         let mut numbers = Vec::with_capacity(batch.len());
         for first in (0..batch.len()).step_by(FEW) {
             let few = first..batch.len().min(first + FEW);
@@ -54,7 +55,10 @@ impl Dictionary {
                     prefetch_item(string, string.len().max(COMPARED_BYTES) - 1);
                 }
             }
-            numbers.extend(few.zip(hashes).map(|(at, hash)| self.number(batch.get(at), hash)));
+            numbers.extend(
+                few.zip(hashes)
+                    .map(|(at, hash)| self.number(batch.get(at), hash)),
+            );
         }
         Ok(numbers)
     }
@@ -68,7 +72,9 @@ impl Dictionary {
     #[inline]
     fn find(&self, hash: u32, accepts: impl Fn(u32) -> bool) -> usize {
         let mut at = self.home(hash);
-        while !(self.slots[at].hash == hash && accepts(self.slots[at].number)) && self.slots[at].hash != 0 {
+        while !(self.slots[at].hash == hash && accepts(self.slots[at].number))
+            && self.slots[at].hash != 0
+        {
             at = (at + 1) & (self.slots.len() - 1);
         }
         at
@@ -78,7 +84,10 @@ impl Dictionary {
     fn number(&mut self, string: &[u8], hash: u32) -> u32 {
         let at = self.find(hash, |number| self.strings.get(number as usize) == string);
         if self.slots[at].hash == 0 {
-            self.slots[at] = Slot { hash, number: self.strings.len() as u32 };
+            self.slots[at] = Slot {
+                hash,
+                number: self.strings.len() as u32,
+            };
             self.strings.push(string);
         }
         self.slots[at].number
@@ -86,7 +95,10 @@ impl Dictionary {
 
     fn grow(&mut self) -> Result<()> {
         let larger = Buffer::filled((2 * self.slots.len()).max(4 * FEW), Slot::default())?;
-        for &slot in std::mem::replace(&mut self.slots, larger).iter().filter(|slot| slot.hash != 0) {
+        for &slot in std::mem::replace(&mut self.slots, larger)
+            .iter()
+            .filter(|slot| slot.hash != 0)
+        {
             let at = self.find(slot.hash, |_| false);
             self.slots[at] = slot;
         }
@@ -106,14 +118,19 @@ mod tests {
         let mut dictionary = Dictionary::default();
         let mut plain = HashMap::new();
         for (first, count) in [(0u64, 0), (0, 1), (1, 333_333), (5, 400_000)] {
-            let texts: Vec<String> = (first..first + count).map(|at| (at * at % 1_000_003).to_string()).collect();
+            let texts: Vec<String> = (first..first + count)
+                .map(|at| (at * at % 1_000_003).to_string())
+                .collect();
             let mut batch = Strings::default();
             texts.iter().for_each(|text| batch.push(text.as_bytes()));
             let number = |text| {
                 let next = plain.len() as u32;
                 *plain.entry(text).or_insert(next)
             };
-            assert!(dictionary.number_all(&batch).unwrap() == texts.into_iter().map(number).collect::<Vec<_>>());
+            assert!(
+                dictionary.number_all(&batch).unwrap()
+                    == texts.into_iter().map(number).collect::<Vec<_>>()
+            );
         }
     }
 }

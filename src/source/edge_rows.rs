@@ -33,23 +33,39 @@ pub struct EdgeRows {
 
 impl EdgeRows {
     pub fn read(job: &Job, text: &str, reading: &EdgeReading) -> Result<Self> {
-        let (source, found) = Source::open(job, text, [&SRC, &DST], [&WEIGHT, &GRAPH], &reading.columns)?;
+        let (source, found) =
+            Source::open(job, text, [&SRC, &DST], [&WEIGHT, &GRAPH], &reading.columns)?;
         let [src, dst] = found.required;
         let [weight, graph] = found.optional;
-        let columns = [(&SRC, Some(src)), (&DST, Some(dst)), (&WEIGHT, weight), (&GRAPH, graph)];
+        let columns = [
+            (&SRC, Some(src)),
+            (&DST, Some(dst)),
+            (&WEIGHT, weight),
+            (&GRAPH, graph),
+        ];
         let columns = columns
             .iter()
-            .filter_map(|(meaning, column)| Some((meaning.option.name, source.names[(*column)?].clone())))
+            .filter_map(|(meaning, column)| {
+                Some((meaning.option.name, source.names[(*column)?].clone()))
+            })
             .collect();
 
         let doubt = Doubt::about(job.host, &source, [src, dst], reading)?;
-        let src = Field { prefix: &reading.prefixes[0], ..Field::new(&SRC, src, NODES) };
-        let dst = Field { prefix: &reading.prefixes[1], ..Field::new(&DST, dst, NODES) };
+        let src = Field {
+            prefix: &reading.prefixes[0],
+            ..Field::new(&SRC, src, NODES)
+        };
+        let dst = Field {
+            prefix: &reading.prefixes[1],
+            ..Field::new(&DST, dst, NODES)
+        };
 
         let weight = weight.map(|column| (column, source.names[column].clone()));
         let mut weights = Buffer::default();
         let read_weight = |row: &Query| {
-            let Some((column, name)) = &weight else { return Ok(true) };
+            let Some((column, name)) = &weight else {
+                return Ok(true);
+            };
             let weight = weight_of(row.value(*column), name)?;
             if weight > 0.0 {
                 weights.push(weight)?;
@@ -63,9 +79,14 @@ impl EdgeRows {
         require_rows(text, &scanned)?;
 
         // Node ids that are local to each of many graphs say nothing of each other.
-        let is_one_graph = scanned.spaces.get(GRAPHS).is_none_or(|graphs| graphs.keys.len() == 1);
+        let is_one_graph = scanned
+            .spaces
+            .get(GRAPHS)
+            .is_none_or(|graphs| graphs.keys.len() == 1);
         if let Some(doubt) = doubt.filter(|_| is_one_graph) {
-            doubt.check(job, &scanned.spaces[NODES]).map_err(|cause| in_source(text, cause))?;
+            doubt
+                .check(job, &scanned.spaces[NODES])
+                .map_err(|cause| in_source(text, cause))?;
         }
 
         let skipped = scanned.skipped();
@@ -86,7 +107,11 @@ impl EdgeRows {
 
 fn types_behind_prefixes(fields: [Field; 2], types: &[KeyType]) -> BTreeMap<String, KeyType> {
     let mut prefixes = BTreeMap::new();
-    for (field, &key_type) in fields.iter().zip(types).filter(|(field, _)| !field.prefix.is_empty()) {
+    for (field, &key_type) in fields
+        .iter()
+        .zip(types)
+        .filter(|(field, _)| !field.prefix.is_empty())
+    {
         let known = prefixes.entry(field.prefix.to_owned()).or_insert(key_type);
         if *known != key_type {
             *known = KeyType::Text;
@@ -99,15 +124,19 @@ fn weight_of(value: ValueRef, column: &str) -> Result<f64> {
     let weight = match value {
         ValueRef::Integer(integer) => Some(integer as f64),
         ValueRef::Real(real) => Some(real),
-        _ => value.as_str().ok().and_then(|text| text.trim().parse().ok()),
+        _ => value
+            .as_str()
+            .ok()
+            .and_then(|text| text.trim().parse().ok()),
     };
     let (problem, mend) = match weight {
         Some(weight) if weight >= 0.0 && weight.is_finite() => return Ok(weight),
         Some(weight) if weight < 0.0 => ("negative", "filter such rows out"),
         Some(_) => ("not finite", "filter such rows out"),
-        None if value.as_str().is_ok_and(|text| text.contains(',')) => {
-            ("not a number", "write it with a decimal point and no other separator")
-        }
+        None if value.as_str().is_ok_and(|text| text.contains(',')) => (
+            "not a number",
+            "write it with a decimal point and no other separator",
+        ),
         None => ("not a number", "fill it in, or filter such rows out"),
     };
     bail!(

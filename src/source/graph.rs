@@ -34,8 +34,15 @@ impl Input for GraphSource {
     }
 
     fn read(job: &Job, sources: &[&str], reading: &EdgeReading) -> Result<Self> {
-        let EdgeRows { nodes, ends, graphs, weights, prefixes, skipped, columns } =
-            EdgeRows::read(job, sources[0], reading)?;
+        let EdgeRows {
+            nodes,
+            ends,
+            graphs,
+            weights,
+            prefixes,
+            skipped,
+            columns,
+        } = EdgeRows::read(job, sources[0], reading)?;
         if let Some(graphs) = graphs.filter(|graphs| graphs.keys.len() > 1) {
             let cause = error!(
                 "it holds {} graphs, and this function takes one; \
@@ -44,8 +51,22 @@ impl Input for GraphSource {
             );
             return Err(in_source(sources[0], cause));
         }
-        let edges = job.run(|watch| Ok(Edges::canonical(nodes.len(), reading.directed, ends, weights, watch)?))?;
-        Ok(Self { keys: nodes, edges, prefixes, skipped, columns })
+        let edges = job.run(|watch| {
+            Ok(Edges::canonical(
+                nodes.len(),
+                reading.directed,
+                ends,
+                weights,
+                watch,
+            )?)
+        })?;
+        Ok(Self {
+            keys: nodes,
+            edges,
+            prefixes,
+            skipped,
+            columns,
+        })
     }
 
     fn describe(&self, digest: &mut InputDigest) -> Result<()> {
@@ -57,6 +78,8 @@ impl Input for GraphSource {
 }
 
 pub(super) fn describe_edges(digest: &mut InputDigest, edges: &Edges) -> Result<()> {
-    digest.array(&edges.ends)?.array(edges.weights.as_deref().unwrap_or_default())?;
+    digest
+        .array(&edges.ends)?
+        .array(edges.weights.as_deref().unwrap_or_default())?;
     Ok(())
 }

@@ -35,7 +35,10 @@ impl Input for GroupSource {
 
     fn describe(&self, digest: &mut InputDigest) -> Result<()> {
         self.graph.describe(digest)?;
-        digest.keys(&self.members.left)?.keys(&self.members.right)?.array(&self.members.pairs)?;
+        digest
+            .keys(&self.members.left)?
+            .keys(&self.members.right)?
+            .array(&self.members.pairs)?;
         Ok(())
     }
 }

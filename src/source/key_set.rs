@@ -15,13 +15,22 @@ use crate::sqlite::Query;
 const MAX_ROWS: u64 = 200_000_000;
 
 /// Calls `visit` with each key of the set that `role` was given, repeats included.
-pub fn for_each_key(job: &Job, role: &str, set: &Value, visit: impl FnMut(ValueRef) -> Result<()>) -> Result<()> {
+pub fn for_each_key(
+    job: &Job,
+    role: &str,
+    set: &Value,
+    visit: impl FnMut(ValueRef) -> Result<()>,
+) -> Result<()> {
     let result = match set {
         Value::Array(items) => visit_array(items, visit),
         _ => visit_text(job, set.as_str().unwrap_or_default(), visit),
     };
     result.map_err(|cause| {
-        if let Error::Message(message) = cause { error!("in the key set `{role}`: {message}") } else { cause }
+        if let Error::Message(message) = cause {
+            error!("in the key set `{role}`: {message}")
+        } else {
+            cause
+        }
     })
 }
 
@@ -41,7 +50,10 @@ fn visit_array(items: &[Value], mut visit: impl FnMut(ValueRef) -> Result<()>) -
 }
 
 fn visit_text(job: &Job, text: &str, mut visit: impl FnMut(ValueRef) -> Result<()>) -> Result<()> {
-    let array = text.trim_start().starts_with('[').then(|| json::array(text));
+    let array = text
+        .trim_start()
+        .starts_with('[')
+        .then(|| json::array(text));
     if let Some(Ok(items)) = &array {
         return visit_array(items, visit);
     }
@@ -55,7 +67,11 @@ fn visit_text(job: &Job, text: &str, mut visit: impl FnMut(ValueRef) -> Result<(
     };
     let mut query = Query::prepare(job.host, &table.select())?;
     if let names @ [_, _, ..] = &query.column_names()[..] {
-        bail!("{} has the columns {}, and a key set has one; make a view of that one", quoted(text), names.join(", "));
+        bail!(
+            "{} has the columns {}, and a key set has one; make a view of that one",
+            quoted(text),
+            names.join(", ")
+        );
     }
     job.read(|| {
         for row in 1..=MAX_ROWS {

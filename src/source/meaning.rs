@@ -39,12 +39,26 @@ pub const DST: Meaning = Meaning {
     hints: &["end", "dest", "destination"],
     content: Content::Id,
 };
-pub const ASKED_SRC: Meaning = Meaning { content: Content::Reference, ..SRC };
-pub const ASKED_DST: Meaning = Meaning { content: Content::Reference, ..DST };
-pub const WEIGHT: Meaning =
-    Meaning { option: &catalog::WEIGHT, usual_names: &["weight"], hints: &[], content: Content::Other };
-pub const GRAPH: Meaning =
-    Meaning { option: &catalog::GRAPH, usual_names: &["graph", "graph_id"], hints: &[], content: Content::Id };
+pub const ASKED_SRC: Meaning = Meaning {
+    content: Content::Reference,
+    ..SRC
+};
+pub const ASKED_DST: Meaning = Meaning {
+    content: Content::Reference,
+    ..DST
+};
+pub const WEIGHT: Meaning = Meaning {
+    option: &catalog::WEIGHT,
+    usual_names: &["weight"],
+    hints: &[],
+    content: Content::Other,
+};
+pub const GRAPH: Meaning = Meaning {
+    option: &catalog::GRAPH,
+    usual_names: &["graph", "graph_id"],
+    hints: &[],
+    content: Content::Id,
+};
 
 pub const HEAD: Meaning = Meaning {
     option: &catalog::HEAD,
@@ -55,29 +69,67 @@ pub const HEAD: Meaning = Meaning {
 pub const RELATION: Meaning = Meaning {
     option: &catalog::RELATION,
     usual_names: &["relation", "predicate"],
-    hints: &["r", "p", "rel", "relationship", "pred", "property", "type", "label", "edge", "link"],
+    hints: &[
+        "r",
+        "p",
+        "rel",
+        "relationship",
+        "pred",
+        "property",
+        "type",
+        "label",
+        "edge",
+        "link",
+    ],
     content: Content::Name,
 };
 pub const TAIL: Meaning = Meaning {
     option: &catalog::TAIL,
     usual_names: &["tail", "object"],
-    hints: &["t", "o", "obj", "dst", "target", "to", "end", "dest", "destination"],
+    hints: &[
+        "t",
+        "o",
+        "obj",
+        "dst",
+        "target",
+        "to",
+        "end",
+        "dest",
+        "destination",
+    ],
     content: Content::IdOrLiteral,
 };
-pub const ASKED_HEAD: Meaning = Meaning { content: Content::Reference, ..HEAD };
-pub const ASKED_TAIL: Meaning = Meaning { content: Content::Other, ..TAIL };
+pub const ASKED_HEAD: Meaning = Meaning {
+    content: Content::Reference,
+    ..HEAD
+};
+pub const ASKED_TAIL: Meaning = Meaning {
+    content: Content::Other,
+    ..TAIL
+};
 
-pub const KEY: Meaning =
-    Meaning { option: &catalog::KEY, usual_names: &["key"], hints: &["id", "node"], content: Content::Reference };
+pub const KEY: Meaning = Meaning {
+    option: &catalog::KEY,
+    usual_names: &["key"],
+    hints: &["id", "node"],
+    content: Content::Reference,
+};
 pub const LABEL: Meaning = Meaning {
     option: &catalog::LABEL,
     usual_names: &["label"],
     hints: &["class", "category", "tag", "community", "cluster"],
     content: Content::Name,
 };
-pub const VECTOR_KEY: Meaning = Meaning { content: Content::Other, ..KEY };
-pub const EMBEDDING: Meaning =
-    Meaning { option: &catalog::EMBEDDING, usual_names: &["embedding", "vector"], hints: &[], content: Content::Other };
+pub const VECTOR_KEY: Meaning = Meaning {
+    content: Content::Other,
+    ..KEY
+};
+pub const EMBEDDING: Meaning = Meaning {
+    option: &catalog::EMBEDDING,
+    usual_names: &["embedding", "vector"],
+    hints: &[],
+    content: Content::Other,
+};
 
 pub const GROUP: Meaning = Meaning {
     option: &catalog::GROUP,
@@ -103,13 +155,17 @@ impl Meaning {
     }
 
     pub fn is_suggested_by(&self, name: &str) -> bool {
-        telling_words(name).iter().any(|word| self.words().any(|own| own == word))
+        telling_words(name)
+            .iter()
+            .any(|word| self.words().any(|own| own == word))
     }
 }
 
 /// A name without the outer spaces, quotes and byte-order mark that an import can leave on it.
 pub fn bare(name: &str) -> &str {
-    name.trim_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}' || letter == '"')
+    name.trim_matches(|letter: char| {
+        letter.is_whitespace() || letter == '\u{feff}' || letter == '"'
+    })
 }
 
 pub fn same_name(a: &str, b: &str) -> bool {
@@ -119,7 +175,9 @@ pub fn same_name(a: &str, b: &str) -> bool {
 /// The words of a column's name in lower case, less those that only say that it holds ids, unless
 /// it has no others: `FromNodeId` gives `from`.
 pub fn telling_words(name: &str) -> Vec<String> {
-    const FILLERS: [&str; 9] = ["id", "key", "idx", "no", "code", "name", "uri", "node", "entity"];
+    const FILLERS: [&str; 9] = [
+        "id", "key", "idx", "no", "code", "name", "uri", "node", "entity",
+    ];
     let mut spaced = String::new();
     let mut follows_small_letter = false;
     for letter in name.chars() {
@@ -130,6 +188,7 @@ pub fn telling_words(name: &str) -> Vec<String> {
         follows_small_letter = letter.is_lowercase();
     }
     let words = spaced.split_whitespace().map(str::to_lowercase);
-    let (fillers, telling): (Vec<_>, Vec<_>) = words.partition(|word| FILLERS.contains(&word.as_str()));
+    let (fillers, telling): (Vec<_>, Vec<_>) =
+        words.partition(|word| FILLERS.contains(&word.as_str()));
     if telling.is_empty() { fillers } else { telling }
 }

@@ -17,7 +17,12 @@ pub struct KeyPairs {
     pub pairs: Buffer<[u32; 2]>,
 }
 
-fn scan(job: &Job, text: &str, meanings: [&Meaning; 2], columns: &ColumnChoices) -> Result<Scanned> {
+fn scan(
+    job: &Job,
+    text: &str,
+    meanings: [&Meaning; 2],
+    columns: &ColumnChoices,
+) -> Result<Scanned> {
     let (source, found) = Source::open(job, text, meanings, [], columns)?;
     let fields = [0, 1].map(|at| Field::new(meanings[at], found.required[at], at));
     source.scan(&fields, |_| Ok(true))
@@ -25,9 +30,17 @@ fn scan(job: &Job, text: &str, meanings: [&Meaning; 2], columns: &ColumnChoices)
 
 fn pair_up(job: &Job, scanned: Scanned) -> Result<KeyPairs> {
     let [left, right] = scanned.into_spaces();
-    let pairs = left.rows.iter().zip(&right.rows).map(|(&left, &right)| [left, right]);
+    let pairs = left
+        .rows
+        .iter()
+        .zip(&right.rows)
+        .map(|(&left, &right)| [left, right]);
     let pairs = job.here(|| Ok(Buffer::collect(pairs)?))?;
-    Ok(KeyPairs { left: left.keys, right: right.keys, pairs })
+    Ok(KeyPairs {
+        left: left.keys,
+        right: right.keys,
+        pairs,
+    })
 }
 
 /// `(key, label)`. A row whose label is NULL is left out, so its key is unlabelled.

@@ -25,12 +25,19 @@ pub struct ColumnChoices {
 impl ColumnChoices {
     pub fn new(options: &Options) -> Self {
         let choice = |option: &Opt| match options.text(option) {
-            Some(name) if options.is_inherited(option) => Some(ColumnChoice::Inherited(name.to_owned())),
+            Some(name) if options.is_inherited(option) => {
+                Some(ColumnChoice::Inherited(name.to_owned()))
+            }
             Some(name) => Some(ColumnChoice::Named(name.to_owned())),
             None => (options.given_flag(option) == Some(false)).then_some(ColumnChoice::Declined),
         };
-        let by_option = options.about_columns().filter_map(|(option, _)| Some((option.name, choice(option)?)));
-        Self { by_option: by_option.collect(), strict: options.flag(&STRICT) }
+        let by_option = options
+            .about_columns()
+            .filter_map(|(option, _)| Some((option.name, choice(option)?)));
+        Self {
+            by_option: by_option.collect(),
+            strict: options.flag(&STRICT),
+        }
     }
 
     pub(super) fn of(&self, option: &Opt) -> Option<&ColumnChoice> {
@@ -56,10 +63,13 @@ impl EdgeReading {
             options.default_to(&SRC_PREFIX, "src:");
             options.default_to(&DST_PREFIX, "dst:");
         }
-        let prefixes = [&SRC_PREFIX, &DST_PREFIX].map(|option| options.text(option).unwrap_or_default().to_owned());
+        let prefixes = [&SRC_PREFIX, &DST_PREFIX]
+            .map(|option| options.text(option).unwrap_or_default().to_owned());
         let differ = prefixes[0] != prefixes[1];
         match sides {
-            Some(1) if differ => bail!("`sides: 1` needs `src_prefix` and `dst_prefix` to be the same"),
+            Some(1) if differ => {
+                bail!("`sides: 1` needs `src_prefix` and `dst_prefix` to be the same")
+            }
             Some(2) if !differ => bail!("`sides: 2` needs `src_prefix` and `dst_prefix` to differ"),
             _ => Ok(Self {
                 columns: ColumnChoices::new(options),

@@ -91,12 +91,26 @@ impl<'a> Source<'a> {
     ) -> Result<(Self, Columns<R, O>)> {
         let host = job.host;
         let table = find_table(host, text)?;
-        let sql = table.as_ref().map_or_else(|| select_from_query(text), |table| Ok(table.select()))?;
+        let sql = table
+            .as_ref()
+            .map_or_else(|| select_from_query(text), |table| Ok(table.select()))?;
         let query = Query::prepare(host, &sql).map_err(|cause| in_source(text, cause))?;
         let names = query.column_names();
-        let columns = find_columns(&names, required, optional, choices).map_err(|cause| in_source(text, cause))?;
+        let columns = find_columns(&names, required, optional, choices)
+            .map_err(|cause| in_source(text, cause))?;
         let strict = choices.strict;
-        Ok((Self { job, text, query, table, names, by_position: columns.by_position, strict }, columns))
+        Ok((
+            Self {
+                job,
+                text,
+                query,
+                table,
+                names,
+                by_position: columns.by_position,
+                strict,
+            },
+            columns,
+        ))
     }
 
     /// The table's column that one of the source's repeats, as far as that is known.
@@ -106,7 +120,9 @@ impl<'a> Source<'a> {
             table: table.name.clone(),
             column: self.names[column].clone(),
         };
-        self.query.origin(column).or_else(|| self.table.as_ref().map(own))
+        self.query
+            .origin(column)
+            .or_else(|| self.table.as_ref().map(own))
     }
 
     /// Reads the keys of `fields`. `rest` reads the other columns of each row that has all its keys,
@@ -117,7 +133,9 @@ impl<'a> Source<'a> {
 
         mut rest: impl FnMut(&Query) -> Result<bool>,
     ) -> Result<Scanned> {
-        let Self { job, text, strict, .. } = self;
+        let Self {
+            job, text, strict, ..
+        } = self;
         let header_words = &HeaderWords::new(fields, &self.names);
         let mut pass = Pass::new(fields, &self.names, header_words, strict);
         let read_rows = || {
@@ -129,13 +147,21 @@ impl<'a> Source<'a> {
             }
             Ok(())
         };
-        job.read(read_rows).map_err(|cause| in_source(text, cause))?;
+        job.read(read_rows)
+            .map_err(|cause| in_source(text, cause))?;
         let scanned = pass.finish(job)?;
 
         let names = &self.names;
         // A table whose columns were taken by position may lack a header, and so have lost a row to one.
         let doubts_header = self.table.is_some() && self.by_position;
-        let check = |_: &_| rules::check(&Survey::new(fields, names, &scanned), header_words, doubts_header, strict);
+        let check = |_: &_| {
+            rules::check(
+                &Survey::new(fields, names, &scanned),
+                header_words,
+                doubts_header,
+                strict,
+            )
+        };
         job.run(check).map_err(|cause| in_source(text, cause))?;
         Ok(scanned)
     }
@@ -157,8 +183,17 @@ struct Pass<'a, const FIELDS: usize> {
 }
 
 impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
-    fn new(fields: &'a [Field; FIELDS], names: &'a [String], header_words: &'a HeaderWords, strict: bool) -> Self {
-        let spaces = fields.iter().map(|field| field.space + 1).max().unwrap_or(0);
+    fn new(
+        fields: &'a [Field; FIELDS],
+        names: &'a [String],
+        header_words: &'a HeaderWords,
+        strict: bool,
+    ) -> Self {
+        let spaces = fields
+            .iter()
+            .map(|field| field.space + 1)
+            .max()
+            .unwrap_or(0);
         Self {
             fields,
             names,
@@ -184,7 +219,8 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
             self.skip_incomplete(&values)?;
         } else if rest(query).map_err(|cause| self.in_row(&values, cause))? {
             for (at, &value) in values.iter().enumerate() {
-                self.add_key(at, value).map_err(|problem| self.in_column(at, value, problem))?;
+                self.add_key(at, value)
+                    .map_err(|problem| self.in_column(at, value, problem))?;
             }
             self.scanned.usable += 1;
         } else {
@@ -212,7 +248,9 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
     }
 
     fn is_header_word(&self, value: &ValueRef) -> bool {
-        value.as_str().is_ok_and(|text| self.header_words.contains(text))
+        value
+            .as_str()
+            .is_ok_and(|text| self.header_words.contains(text))
     }
 
     #[cold]
@@ -220,13 +258,21 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
         if values.iter().all(|value| self.is_header_word(value)) {
             return rules::stray_row(self.rows, values.iter().map(|&value| describe(value)));
         }
-        if cause.is_lack_of_memory() { cause } else { error!("row {}: {cause}", self.rows) }
+        if cause.is_lack_of_memory() {
+            cause
+        } else {
+            error!("row {}: {cause}", self.rows)
+        }
     }
 
     #[cold]
     fn in_column(&self, at: usize, value: ValueRef, problem: &str) -> Error {
         let name = quoted(&self.names[self.fields[at].column]);
-        error!("row {}: the column {name} holds {}, {problem}", self.rows, describe(value))
+        error!(
+            "row {}: the column {name} holds {}, {problem}",
+            self.rows,
+            describe(value)
+        )
     }
 
     /// Adds a value that is not blank, or says what is wrong with it.
@@ -236,16 +282,21 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
         self.by_field[at].add(value);
         self.by_space[space].add(value);
         if has_lost_digits(value) && self.strict {
-            return Err("a REAL above 2^53, which has lost its last digits; store the ids as INTEGER or TEXT \
-                        (in pandas, with the dtype Int64), or give `strict: false`");
+            return Err(
+                "a REAL above 2^53, which has lost its last digits; store the ids as INTEGER or TEXT \
+                        (in pandas, with the dtype Int64), or give `strict: false`",
+            );
         }
-        let key =
-            key_of(value).ok_or("which is not a whole number, so it cannot be a key; round it, or cast it to TEXT")?;
+        let key = key_of(value).ok_or(
+            "which is not a whole number, so it cannot be a key; round it, or cast it to TEXT",
+        )?;
         match key {
             _ if self.by_space[space].mixes_blobs() => {
                 Err("and the keys mix BLOBs with other types; cast them all to one type")
             }
-            Key::Blob(_) if !prefix.is_empty() => Err("which cannot take a prefix; use hex() on the column"),
+            Key::Blob(_) if !prefix.is_empty() => {
+                Err("which cannot take a prefix; use hex() on the column")
+            }
             Key::Text(bytes) | Key::Blob(bytes) if bytes.len() > MAX_KEY_BYTES => {
                 Err("which is longer than a key's limit of 65536 bytes")
             }
@@ -262,7 +313,9 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
     /// What is done between rows, now and then.
     fn catch_up(&mut self, job: &Job) -> Result<()> {
         job.check()?;
-        self.collectors.iter_mut().try_for_each(|collector| collector.catch_up(job))?;
+        self.collectors
+            .iter_mut()
+            .try_for_each(|collector| collector.catch_up(job))?;
         if self.rows >= MAX_EDGES {
             bail!("it has more than {MAX_EDGES} rows, which is the limit");
         }
@@ -271,12 +324,20 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
 
     /// Sorts each space's keys.
     fn finish(self, job: &Job) -> Result<Scanned> {
-        let Self { fields, collectors, by_field, mut by_space, mut scanned, .. } = self;
+        let Self {
+            fields,
+            collectors,
+            by_field,
+            mut by_space,
+            mut scanned,
+            ..
+        } = self;
         for field in fields.iter().filter(|field| !field.prefix.is_empty()) {
             by_space[field.space].0 |= Seen::TEXT;
         }
         scanned.field_types = by_field.iter().map(|seen| seen.key_type()).collect();
-        let codes: Vec<_> = job.here(|| collectors.into_iter().map(KeyCollector::finish).collect())?;
+        let codes: Vec<_> =
+            job.here(|| collectors.into_iter().map(KeyCollector::finish).collect())?;
         job.run(|watch| {
             for (codes, seen) in codes.into_iter().zip(by_space) {
                 scanned.spaces.push(codes.sort(seen.key_type(), watch)?);

@@ -20,7 +20,12 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub fn new(meaning: &'a Meaning, column: usize, space: usize) -> Self {
-        Self { meaning, column, space, prefix: "" }
+        Self {
+            meaning,
+            column,
+            space,
+            prefix: "",
+        }
     }
 }
 
@@ -47,7 +52,10 @@ pub struct Scanned {
 
 impl Scanned {
     pub fn into_spaces<const SPACES: usize>(self) -> [Space; SPACES] {
-        self.spaces.try_into().ok().expect("the fields had this many spaces")
+        self.spaces
+            .try_into()
+            .ok()
+            .expect("the fields had this many spaces")
     }
 
     /// Rows that lack a key, or have a zero weight or no vector.
@@ -57,6 +65,10 @@ impl Scanned {
 
     /// The number, from 1, that a usable row has in the source.
     pub fn row_number(&self, usable: usize) -> usize {
-        usable + 1 + self.unused.partition_point(|&before| before as usize <= usable)
+        usable
+            + 1
+            + self
+                .unused
+                .partition_point(|&before| before as usize <= usable)
     }
 }

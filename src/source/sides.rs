@@ -22,16 +22,30 @@ pub struct Doubt {
 
 impl Doubt {
     /// There is none where the options have said what the columns hold.
-    pub fn about(host: &Host, source: &Source, columns: [usize; 2], reading: &EdgeReading) -> Result<Option<Self>> {
+    pub fn about(
+        host: &Host,
+        source: &Source,
+        columns: [usize; 2],
+        reading: &EdgeReading,
+    ) -> Result<Option<Self>> {
         if !reading.columns.strict || reading.sides_are_known {
             return Ok(None);
         }
         let names = columns.map(|column| source.names[column].clone());
-        let [src, dst] =
-            columns.map(|column| source.origin(column).map_or(Ok(None), |origin| referenced_table(host, &origin)));
+        let [src, dst] = columns.map(|column| {
+            source
+                .origin(column)
+                .map_or(Ok(None), |origin| referenced_table(host, &origin))
+        });
         Ok(match src?.zip(dst?) {
-            Some((src, dst)) => (!src.eq_ignore_ascii_case(&dst)).then_some(Self { names, tables: Some([src, dst]) }),
-            None => name_two_things(&names).then_some(Self { names, tables: None }),
+            Some((src, dst)) => (!src.eq_ignore_ascii_case(&dst)).then_some(Self {
+                names,
+                tables: Some([src, dst]),
+            }),
+            None => name_two_things(&names).then_some(Self {
+                names,
+                tables: None,
+            }),
         })
     }
 
@@ -73,10 +87,15 @@ fn referenced_table(host: &Host, origin: &Origin) -> Result<Option<String>> {
 fn name_two_things(names: &[String; 2]) -> bool {
     let things = |name: &String| {
         let mut words = telling_words(name);
-        let is_plain = bare(name).chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | ' '));
+        let is_plain = bare(name)
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | ' '));
         let is_an_end = |word: &str| SRC.words().chain(DST.words()).any(|end| end == word);
         words.retain(|word| {
-            is_plain && word.len() > 1 && !is_an_end(word) && !["column", "left", "right"].contains(&&**word)
+            is_plain
+                && word.len() > 1
+                && !is_an_end(word)
+                && !["column", "left", "right"].contains(&&**word)
         });
         words
     };
@@ -86,7 +105,8 @@ fn name_two_things(names: &[String; 2]) -> bool {
 
 fn overlap(nodes: usize, ends: &[[u32; 2]]) -> bool {
     let mut is_src = vec![false; nodes];
-    ends.iter().for_each(|&[src, _]| is_src[src as usize] = true);
+    ends.iter()
+        .for_each(|&[src, _]| is_src[src as usize] = true);
     ends.iter().any(|&[_, dst]| is_src[dst as usize])
 }
 
@@ -96,7 +116,13 @@ fn meet_by_chance(job: &Job, nodes: usize, ends: &[[u32; 2]]) -> Result<bool> {
         return Ok(false);
     }
     job.run(|watch| {
-        let edges = Edges::canonical(nodes, true, Buffer::collect(ends.iter().copied())?, None, watch)?;
+        let edges = Edges::canonical(
+            nodes,
+            true,
+            Buffer::collect(ends.iter().copied())?,
+            None,
+            watch,
+        )?;
         Ok(look_unrelated(&edges, watch)?)
     })
 }

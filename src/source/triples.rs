@@ -37,7 +37,10 @@ impl Input for TripleSource {
     }
 
     fn describe(&self, digest: &mut InputDigest) -> Result<()> {
-        digest.keys(&self.entities)?.keys(&self.relations)?.array(&self.triples)?;
+        digest
+            .keys(&self.entities)?
+            .keys(&self.relations)?
+            .array(&self.triples)?;
         Ok(())
     }
 }
@@ -48,7 +51,12 @@ impl TripleSource {
         Self::read_as(job, text, [&ASKED_HEAD, &RELATION, &ASKED_TAIL], columns)
     }
 
-    fn read_as(job: &Job, text: &str, meanings: [&Meaning; 3], columns: &ColumnChoices) -> Result<Self> {
+    fn read_as(
+        job: &Job,
+        text: &str,
+        meanings: [&Meaning; 3],
+        columns: &ColumnChoices,
+    ) -> Result<Self> {
         /// Heads and tails share their keys.
         const SPACES: [usize; 3] = [0, 1, 0];
         let (source, found) = Source::open(job, text, meanings, [], columns)?;
@@ -59,15 +67,27 @@ impl TripleSource {
         let [entities, relations] = scanned.into_spaces();
         job.run(|watch| {
             let ends: Buffer<[u32; 2]> = entities.rows.cast();
-            let triples = ends.iter().zip(&relations.rows).map(|(&[head, tail], &relation)| [head, relation, tail]);
+            let triples = ends
+                .iter()
+                .zip(&relations.rows)
+                .map(|(&[head, tail], &relation)| [head, relation, tail]);
             let mut triples = Buffer::collect(triples)?;
             sort_by_key(&mut triples, |&triple| triple, watch)?;
             triples.dedup();
-            Ok(Self { entities: entities.keys, relations: relations.keys, triples, skipped })
+            Ok(Self {
+                entities: entities.keys,
+                relations: relations.keys,
+                triples,
+                skipped,
+            })
         })
     }
 
     pub fn shape(&self) -> Shape {
-        Shape { entities: self.entities.len(), relations: self.relations.len(), triples: self.triples.len() }
+        Shape {
+            entities: self.entities.len(),
+            relations: self.relations.len(),
+            triples: self.triples.len(),
+        }
     }
 }

@@ -17,8 +17,7 @@ use crate::runtime::{CountedKeys, Job};
 use crate::sqlite::Query;
 use crate::sqlite::value::{check_magnitude, vector_from_json, vector_of};
 
-const NOT_FLOAT32: &str =
-    "the BLOBs look like 8-byte floats, and a vector is of 4-byte ones; in NumPy, use astype('float32')";
+const NOT_FLOAT32: &str = "the BLOBs look like 8-byte floats, and a vector is of 4-byte ones; in NumPy, use astype('float32')";
 
 pub struct GivenVectors {
     pub keys: CountedKeys,
@@ -27,7 +26,8 @@ pub struct GivenVectors {
 
 impl Input for GivenVectors {
     const ARGUMENT: &'static str = "vectors";
-    const OPTIONS: &'static [&'static [&'static Opt]] = &[&[&catalog::KEY, &catalog::EMBEDDING, &catalog::STRICT]];
+    const OPTIONS: &'static [&'static [&'static Opt]] =
+        &[&[&catalog::KEY, &catalog::EMBEDDING, &catalog::STRICT]];
     type Reading = ColumnChoices;
 
     fn reading(options: &mut Options) -> Result<ColumnChoices> {
@@ -39,16 +39,25 @@ impl Input for GivenVectors {
         let (source, found) = Source::open(job, text, [&VECTOR_KEY, &EMBEDDING], [], columns)?;
         let [key, embedding] = found.required;
         let mut rows = VectorRows::default();
-        let scanned = source.scan(&[Field::new(&VECTOR_KEY, key, 0)], |row: &Query| rows.add(row.value(embedding)))?;
+        let scanned = source.scan(&[Field::new(&VECTOR_KEY, key, 0)], |row: &Query| {
+            rows.add(row.value(embedding))
+        })?;
         require_rows(text, &scanned)?;
         if columns.strict && rows.halves.are_of_doubles() {
             return Err(in_source(text, with_way_through(error!("{NOT_FLOAT32}"))));
         }
-        let usable_of = job.here(|| one_row_for_each_key(&scanned, &rows)).map_err(|cause| in_source(text, cause))?;
-        let copy = |key: usize, vector: &mut [f32]| vector.copy_from_slice(rows.vector(usable_of[key]));
-        let vectors = job.run(|watch| Ok(Matrix::build(usable_of.len(), rows.dim, watch, copy)?))?;
+        let usable_of = job
+            .here(|| one_row_for_each_key(&scanned, &rows))
+            .map_err(|cause| in_source(text, cause))?;
+        let copy =
+            |key: usize, vector: &mut [f32]| vector.copy_from_slice(rows.vector(usable_of[key]));
+        let vectors =
+            job.run(|watch| Ok(Matrix::build(usable_of.len(), rows.dim, watch, copy)?))?;
         let [space] = scanned.into_spaces();
-        Ok(Self { keys: space.keys, vectors })
+        Ok(Self {
+            keys: space.keys,
+            vectors,
+        })
     }
 
     fn describe(&self, digest: &mut InputDigest) -> Result<()> {
@@ -71,9 +80,14 @@ struct VectorRows {
 impl VectorRows {
     /// False if the value is NULL.
     fn add(&mut self, value: ValueRef) -> Result<bool> {
-        let Some(vector) = checked_vector(value)? else { return Ok(false) };
+        let Some(vector) = checked_vector(value)? else {
+            return Ok(false);
+        };
         if vector.len() != self.dim && !self.values.is_empty() {
-            bail!("its vector has {} numbers, which is not the length of the vectors before it", vector.len());
+            bail!(
+                "its vector has {} numbers, which is not the length of the vectors before it",
+                vector.len()
+            );
         }
         self.dim = vector.len();
         self.values.extend(vector)?;
@@ -88,14 +102,22 @@ impl VectorRows {
 
 fn checked_vector(value: ValueRef) -> Result<Option<Vec<f32>>> {
     let read = || {
-        let vector = if let ValueRef::Text(_) = value { vector_from_json(value)? } else { vector_of(value)? };
+        let vector = if let ValueRef::Text(_) = value {
+            vector_from_json(value)?
+        } else {
+            vector_of(value)?
+        };
         vector.as_deref().map_or(Ok(()), check_magnitude)?;
         Ok(vector)
     };
     read().map_err(|cause| {
         let mut halves = Halves::default();
         halves.add(value);
-        if halves.are_of_doubles() { error!("{cause}; {NOT_FLOAT32}") } else { cause }
+        if halves.are_of_doubles() {
+            error!("{cause}; {NOT_FLOAT32}")
+        } else {
+            cause
+        }
     })
 }
 

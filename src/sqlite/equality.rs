@@ -13,7 +13,11 @@ use crate::sqlite::value::key_of;
 
 /// The key that has a value's own identity. A comparison is exact, however large a REAL is.
 pub fn equal_key(value: ValueRef<'_>) -> Option<Key<'_>> {
-    if let ValueRef::Real(real) = value { Key::real(real) } else { key_of(value) }
+    if let ValueRef::Real(real) = value {
+        Key::real(real)
+    } else {
+        key_of(value)
+    }
 }
 
 pub fn number_of(value: ValueRef) -> Option<f64> {
@@ -31,7 +35,9 @@ impl Spellings {
     /// From each row's key.
     pub fn among(keys: impl Iterator<Item = (usize, impl Borrow<Value>)>) -> Self {
         let spelled = |(row, key): (usize, _)| {
-            let Some(Key::Text(text)) = key_of(Borrow::<Value>::borrow(&key).into()) else { return None };
+            let Some(Key::Text(text)) = key_of(Borrow::<Value>::borrow(&key).into()) else {
+                return None;
+            };
             let number: f64 = str::from_utf8(text).ok()?.trim().parse().ok()?;
             (!number.is_nan()).then_some((number, row))
         };
@@ -42,7 +48,12 @@ impl Spellings {
 
     /// SQLite may round a text to a neighbour of the float that Rust reads, so those count too.
     pub fn rows_near(&self, number: f64) -> impl Iterator<Item = usize> {
-        let first = self.0.partition_point(|entry| entry.0 < number.next_down().next_down());
-        self.0[first..].iter().take_while(move |entry| entry.0 <= number.next_up().next_up()).map(|entry| entry.1)
+        let first = self
+            .0
+            .partition_point(|entry| entry.0 < number.next_down().next_down());
+        self.0[first..]
+            .iter()
+            .take_while(move |entry| entry.0 <= number.next_up().next_up())
+            .map(|entry| entry.1)
     }
 }

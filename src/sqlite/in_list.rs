@@ -28,7 +28,11 @@ struct Calls {
 
 #[cfg(feature = "bundled")]
 fn calls() -> Option<Calls> {
-    Some(Calls { claim: ffi::sqlite3_vtab_in, first: ffi::sqlite3_vtab_in_first, next: ffi::sqlite3_vtab_in_next })
+    Some(Calls {
+        claim: ffi::sqlite3_vtab_in,
+        first: ffi::sqlite3_vtab_in_first,
+        next: ffi::sqlite3_vtab_in_next,
+    })
 }
 
 #[cfg(not(feature = "bundled"))]
@@ -63,7 +67,9 @@ pub unsafe fn learn_calls(api: *const ffi::sqlite3_api_routines) {
 pub fn claim(info: &mut IndexInfo, constraint: usize) -> bool {
     const { assert!(size_of::<IndexInfo>() == size_of::<*mut ffi::sqlite3_index_info>()) };
     // SAFETY: in the pinned rusqlite, an `IndexInfo` is nothing but the pointer that xBestIndex was given.
-    calls().is_some_and(|calls| unsafe { (calls.claim)(std::mem::transmute_copy(info), constraint as c_int, 1) != 0 })
+    calls().is_some_and(|calls| unsafe {
+        (calls.claim)(std::mem::transmute_copy(info), constraint as c_int, 1) != 0
+    })
 }
 
 /// The values of the list that [`claim`] asked for, which is the filter's value `at`.
@@ -74,7 +80,11 @@ pub fn values(filters: &Filters, at: usize) -> Result<Vec<Value>> {
     let list = unsafe { std::mem::transmute_copy::<_, &[*mut ffi::sqlite3_value]>(filters) }[at];
     let mut values = Vec::new();
     loop {
-        let step = if values.is_empty() { calls.first } else { calls.next };
+        let step = if values.is_empty() {
+            calls.first
+        } else {
+            calls.next
+        };
         let mut value = ptr::null_mut();
         // SAFETY: this is inside xFilter, where the list is live.
         match unsafe { step(list, &mut value) } {

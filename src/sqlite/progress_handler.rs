@@ -33,7 +33,9 @@ impl Handler {
     /// `db` must be open, and the callback must stay callable with the argument until it is replaced.
     unsafe fn install(self, db: *mut ffi::sqlite3) {
         // SAFETY: the caller's promise.
-        unsafe { ffi::sqlite3_progress_handler(db, self.period as c_int, self.callback, self.argument) };
+        unsafe {
+            ffi::sqlite3_progress_handler(db, self.period as c_int, self.callback, self.argument)
+        };
     }
 
     /// # Safety
@@ -48,7 +50,9 @@ impl Handler {
     }
 
     fn is(self, other: Self) -> bool {
-        self.address() == other.address() && self.argument == other.argument && self.period == other.period
+        self.address() == other.address()
+            && self.argument == other.argument
+            && self.period == other.period
     }
 }
 
@@ -68,10 +72,16 @@ fn find_offset() -> Option<usize> {
     // `sqlite3_msize` gives, and `go_on` ignores its argument.
     unsafe {
         let db = scratch.handle();
-        let marker = Handler { callback: Some(go_on), argument: db.cast(), period: UNLIKELY_PERIOD };
+        let marker = Handler {
+            callback: Some(go_on),
+            argument: db.cast(),
+            period: UNLIKELY_PERIOD,
+        };
         marker.install(db);
         let last = (ffi::sqlite3_msize(db.cast()) as usize).checked_sub(size_of::<Handler>())?;
-        (0..=last).step_by(align_of::<Handler>()).find(|&offset| Handler::read(db, offset).is(marker))
+        (0..=last)
+            .step_by(align_of::<Handler>())
+            .find(|&offset| Handler::read(db, offset).is(marker))
     }
 }
 
@@ -86,11 +96,18 @@ struct Relay<'a> {
 
 unsafe extern "C" fn relay(argument: *mut c_void) -> c_int {
     // SAFETY: `stop_queries_when` gave this argument, and removes the handler before the relay ends.
-    let Relay { should_stop, period, hosts, waited } = unsafe { &*argument.cast::<Relay>() };
+    let Relay {
+        should_stop,
+        period,
+        hosts,
+        waited,
+    } = unsafe { &*argument.cast::<Relay>() };
     if should_stop() {
         return 1;
     }
-    let Some(callback) = hosts.callback else { return 0 };
+    let Some(callback) = hosts.callback else {
+        return 0;
+    };
     waited.set(waited.get() + period);
     if waited.get() < hosts.period {
         return 0;
@@ -121,16 +138,40 @@ impl Drop for Restore {
 
 impl Host {
     /// Runs `read`, whose queries fail as interrupted once `should_stop`, which must not panic, is true.
-    pub fn stop_queries_when<T>(&self, should_stop: &dyn Fn() -> bool, read: impl FnOnce() -> T) -> T {
+    pub fn stop_queries_when<T>(
+        &self,
+        should_stop: &dyn Fn() -> bool,
+        read: impl FnOnce() -> T,
+    ) -> T {
         static OFFSET: OnceLock<Option<usize>> = OnceLock::new();
-        let Some(offset) = *OFFSET.get_or_init(find_offset) else { return read() };
+        let Some(offset) = *OFFSET.get_or_init(find_offset) else {
+            return read();
+        };
         let db = self.handle();
         // SAFETY: a callback holds the connection's mutex, and all connections of one SQLite have one layout.
         let hosts = unsafe { Handler::read(db, offset) };
-        let period = if hosts.callback.is_some() { hosts.period.min(PERIOD) } else { PERIOD };
-        let state = Relay { should_stop, period, hosts, waited: Cell::new(0) };
-        let ours = Handler { callback: Some(relay), argument: (&raw const state).cast_mut().cast(), period };
-        let _restore = Restore { db, offset, ours, hosts };
+        let period = if hosts.callback.is_some() {
+            hosts.period.min(PERIOD)
+        } else {
+            PERIOD
+        };
+        let state = Relay {
+            should_stop,
+            period,
+            hosts,
+            waited: Cell::new(0),
+        };
+        let ours = Handler {
+            callback: Some(relay),
+            argument: (&raw const state).cast_mut().cast(),
+            period,
+        };
+        let _restore = Restore {
+            db,
+            offset,
+            ours,
+            hosts,
+        };
         // SAFETY: the connection is open, and `_restore` is dropped before `state`.
         unsafe { ours.install(db) };
         read()

@@ -23,13 +23,26 @@ impl<'a> Query<'a> {
     /// `sql` must be one statement that only reads.
     pub fn prepare(host: &'a Host, sql: &str) -> Result<Self> {
         let sql = CString::new(sql).map_err(|_| error!("it holds a NUL character"))?;
-        let mut query = Self { host, statement: ptr::null_mut(), available: 0 };
+        let mut query = Self {
+            host,
+            statement: ptr::null_mut(),
+            available: 0,
+        };
         let mut tail = ptr::null();
         // SAFETY: the connection is open during a callback, and `tail` points into `sql`.
         unsafe {
-            let code = ffi::sqlite3_prepare_v2(host.handle(), sql.as_ptr(), -1, &mut query.statement, &mut tail);
+            let code = ffi::sqlite3_prepare_v2(
+                host.handle(),
+                sql.as_ptr(),
+                -1,
+                &mut query.statement,
+                &mut tail,
+            );
             query.check(code)?;
-            if query.statement.is_null() || *tail != 0 || ffi::sqlite3_stmt_readonly(query.statement) == 0 {
+            if query.statement.is_null()
+                || *tail != 0
+                || ffi::sqlite3_stmt_readonly(query.statement) == 0
+            {
                 bail!("it must be one statement that only reads");
             }
             if ffi::sqlite3_bind_parameter_count(query.statement) > 0 {
@@ -45,7 +58,11 @@ impl<'a> Query<'a> {
             ffi::SQLITE_INTERRUPT => Err(Error::Interrupted),
             ffi::SQLITE_BUSY | ffi::SQLITE_LOCKED => Err(Error::Locked(code)),
             // SAFETY: SQLite always returns a string, which lasts until the next call.
-            _ => bail!("{}", unsafe { CStr::from_ptr(ffi::sqlite3_errmsg(self.host.handle())) }.to_string_lossy()),
+            _ => bail!(
+                "{}",
+                unsafe { CStr::from_ptr(ffi::sqlite3_errmsg(self.host.handle())) }
+                    .to_string_lossy()
+            ),
         }
     }
 
@@ -53,7 +70,11 @@ impl<'a> Query<'a> {
         // SAFETY: the statement is live, and each column is in range.
         unsafe {
             let columns = 0..ffi::sqlite3_column_count(self.statement);
-            columns.map(|column| copied(ffi::sqlite3_column_name(self.statement, column)).unwrap_or_default()).collect()
+            columns
+                .map(|column| {
+                    copied(ffi::sqlite3_column_name(self.statement, column)).unwrap_or_default()
+                })
+                .collect()
         }
     }
 
@@ -113,7 +134,11 @@ pub struct Origin {
 /// `text` must be null or a C string.
 pub(super) unsafe fn copied(text: *const c_char) -> Option<String> {
     // SAFETY: the caller's promise.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    })
 }
 
 /// # Safety
@@ -123,7 +148,11 @@ pub(super) unsafe fn value_of<'a>(value: *mut ffi::sqlite3_value) -> ValueRef<'a
     // SAFETY: the caller's promise. The length is asked for after the bytes, as SQLite requires.
     unsafe {
         let bytes = |start: *const u8| {
-            if start.is_null() { &[] } else { slice::from_raw_parts(start, ffi::sqlite3_value_bytes(value) as usize) }
+            if start.is_null() {
+                &[]
+            } else {
+                slice::from_raw_parts(start, ffi::sqlite3_value_bytes(value) as usize)
+            }
         };
         match ffi::sqlite3_value_type(value) {
             ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(value)),

@@ -19,7 +19,9 @@ enum Reach {
 
 fn reach(definition: &str, function: &str) -> Reach {
     // What comes before the first bracket names the table or index itself.
-    let body: Vec<Token> = tokens(definition).skip_while(|&token| token != Token::Mark('(')).collect();
+    let body: Vec<Token> = tokens(definition)
+        .skip_while(|&token| token != Token::Mark('('))
+        .collect();
     let is_call = |&[before, name, after]: &[Token; 3]| {
         name.is(function) && after == Token::Mark('(') && !before.is("references")
     };
@@ -35,7 +37,11 @@ fn reach(definition: &str, function: &str) -> Reach {
 
 fn reach_of_virtual_table(definition: &str, function: &str) -> Reach {
     let arguments = definition.split_once('(').unwrap_or_default().1;
-    if arguments.to_ascii_lowercase().contains(function) { Reach::All } else { Reach::None }
+    if arguments.to_ascii_lowercase().contains(function) {
+        Reach::All
+    } else {
+        Reach::None
+    }
 }
 
 impl Host {
@@ -51,14 +57,20 @@ impl Host {
             while mentions.step()? {
                 let definition = mentions.text(1);
                 // SQLite goes by the definition, whatever the row's type says.
-                let kind = tokens(&definition)
-                    .find(|token| ["table", "index", "virtual", "view", "trigger"].iter().any(|kind| token.is(kind)));
+                let kind = tokens(&definition).find(|token| {
+                    ["table", "index", "virtual", "view", "trigger"]
+                        .iter()
+                        .any(|kind| token.is(kind))
+                });
                 let reach = match kind {
                     Some(kind) if kind.is("view") || kind.is("trigger") => Reach::None,
-                    Some(kind) if kind.is("virtual") => reach_of_virtual_table(&definition, function),
+                    Some(kind) if kind.is("virtual") => {
+                        reach_of_virtual_table(&definition, function)
+                    }
                     _ => reach(&definition, function),
                 };
-                if reach == Reach::All || reach == Reach::AllButQueries && !self.runs_only_queries() {
+                if reach == Reach::All || reach == Reach::AllButQueries && !self.runs_only_queries()
+                {
                     bail!(
                         "only top-level SQL may call this function, and the definition of {} could; remove that call",
                         quoted(&mentions.text(0))
@@ -85,11 +97,18 @@ mod tests {
             "'it''s' || \u{feff}f(1)",
             "/*/ ' */ f(1)",
         ] {
-            assert_eq!(reach(&format!("CREATE TABLE t(x CHECK ({call}))"), "f"), Reach::AllButQueries, "{call}");
+            assert_eq!(
+                reach(&format!("CREATE TABLE t(x CHECK ({call}))"), "f"),
+                Reach::AllButQueries,
+                "{call}"
+            );
         }
         assert_eq!(reach("CREATE TABLE t(x, y AS (f(x)))", "f"), Reach::All);
         assert_eq!(
-            reach("CREATE TABLE f(f DEFAULT 'f(1)', f_log REFERENCES f(f) CHECK (of(f))) -- f(1)", "f"),
+            reach(
+                "CREATE TABLE f(f DEFAULT 'f(1)', f_log REFERENCES f(f) CHECK (of(f))) -- f(1)",
+                "f"
+            ),
             Reach::None
         );
     }

@@ -58,18 +58,25 @@ impl Host {
     pub fn poll(&self) -> Result<()> {
         let sql = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200) \
                    SELECT 1 WHERE (SELECT max(i) FROM n) AND walkvec_poll()";
-        if matches!(Query::prepare(self, sql)?.step(), Ok(false)) { Ok(()) } else { Err(Error::Interrupted) }
+        if matches!(Query::prepare(self, sql)?.step(), Ok(false)) {
+            Ok(())
+        } else {
+            Err(Error::Interrupted)
+        }
     }
 
     fn running_statements(&self) -> impl Iterator<Item = *mut ffi::sqlite3_stmt> {
         let next = |after| {
             // SAFETY: a callback holds the connection's mutex, so its list of statements is steady.
-            Some(unsafe { ffi::sqlite3_next_stmt(self.handle(), after) }).filter(|next| !next.is_null())
+            Some(unsafe { ffi::sqlite3_next_stmt(self.handle(), after) })
+                .filter(|next| !next.is_null())
         };
-        std::iter::successors(next(ptr::null_mut()), move |&after| next(after)).filter(|&statement| {
-            // SAFETY: every statement in that list is live.
-            unsafe { ffi::sqlite3_stmt_busy(statement) != 0 }
-        })
+        std::iter::successors(next(ptr::null_mut()), move |&after| next(after)).filter(
+            |&statement| {
+                // SAFETY: every statement in that list is live.
+                unsafe { ffi::sqlite3_stmt_busy(statement) != 0 }
+            },
+        )
     }
 
     /// SQLite does not say which statement is calling, but this differs between any two runs.
@@ -80,12 +87,17 @@ impl Host {
                 // Each firing of a trigger counts as a run. But a statement that writes does all its work in
                 // its first step, and its instructions are only counted when a step ends.
                 let can_fire_triggers = ffi::sqlite3_stmt_readonly(statement) == 0;
-                let counter =
-                    if can_fire_triggers { ffi::SQLITE_STMTSTATUS_VM_STEP } else { ffi::SQLITE_STMTSTATUS_RUN };
+                let counter = if can_fire_triggers {
+                    ffi::SQLITE_STMTSTATUS_VM_STEP
+                } else {
+                    ffi::SQLITE_STMTSTATUS_RUN
+                };
                 ffi::sqlite3_stmt_status(statement, counter, 0)
             }
         };
-        self.running_statements().map(|statement| (statement as usize, run_of(statement))).collect()
+        self.running_statements()
+            .map(|statement| (statement as usize, run_of(statement)))
+            .collect()
     }
 
     /// Whether every running statement is a SELECT.

@@ -40,7 +40,8 @@ fn split_first(sql: &str) -> Option<(Option<Token<'_>>, &str)> {
         '[' => quoted("]"),
         ' ' | '\t'..='\r' | '\u{feff}' => (None, rest),
         _ if is_in_word(first) => {
-            let (word, rest) = sql.split_at(sql.find(|letter| !is_in_word(letter)).unwrap_or(sql.len()));
+            let (word, rest) =
+                sql.split_at(sql.find(|letter| !is_in_word(letter)).unwrap_or(sql.len()));
             (Some(Token::Word(word)), rest)
         }
         _ => (Some(Token::Mark(first)), rest),
@@ -60,7 +61,11 @@ pub fn tokens(mut sql: &str) -> impl Iterator<Item = Token<'_>> {
 /// Whether `sql` starts as a SELECT does.
 pub fn starts_as_query(sql: &str) -> bool {
     let first = tokens(sql).find(|&token| token != Token::Mark('('));
-    first.is_some_and(|first| ["select", "with", "values"].iter().any(|keyword| first.is(keyword)))
+    first.is_some_and(|first| {
+        ["select", "with", "values"]
+            .iter()
+            .any(|keyword| first.is(keyword))
+    })
 }
 
 pub fn quote_name(name: &str) -> String {

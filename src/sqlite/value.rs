@@ -39,7 +39,9 @@ pub fn asked_key(value: ValueRef<'_>, key_type: KeyType) -> Result<Option<Key<'_
 
 pub fn check_key_type(asked: KeyType, held: KeyType) -> Result<()> {
     if asked == KeyType::Blob && held != KeyType::Blob {
-        bail!("a key is a BLOB, and none of the model's is; a NumPy integer arrives as one, so convert it with int()");
+        bail!(
+            "a key is a BLOB, and none of the model's is; a NumPy integer arrives as one, so convert it with int()"
+        );
     }
     Ok(())
 }
@@ -68,7 +70,9 @@ pub fn prefixed<'a>(prefix: &str, key: Key<'a>, buffer: &'a mut Vec<u8>) -> Key<
     buffer.clear();
     buffer.extend_from_slice(prefix.as_bytes());
     match key {
-        Key::Integer(integer) => buffer.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes()),
+        Key::Integer(integer) => {
+            buffer.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes())
+        }
         Key::Text(text) => buffer.extend_from_slice(text),
         Key::Blob(_) => return key,
     }
@@ -104,13 +108,19 @@ pub fn vector_of(value: ValueRef) -> Result<Option<Vec<f32>>> {
         ValueRef::Blob(blob) if !blob.is_empty() && blob.len().is_multiple_of(4) => {
             bytemuck::allocation::pod_collect_to_vec(blob)
         }
-        ValueRef::Blob(blob) => bail!("a vector is a BLOB of 4-byte floats, and this one has {} bytes", blob.len()),
+        ValueRef::Blob(blob) => bail!(
+            "a vector is a BLOB of 4-byte floats, and this one has {} bytes",
+            blob.len()
+        ),
         other => bail!(
             "a vector is a BLOB of 4-byte floats, not {}; emb_from_json makes one from a JSON array",
             describe(other)
         ),
     };
-    if !vector.iter().fold(true, |all, value| all & value.is_finite()) {
+    if !vector
+        .iter()
+        .fold(true, |all, value| all & value.is_finite())
+    {
         bail!("a vector holds NaN or infinity");
     }
     Ok(Some(vector))
@@ -120,7 +130,9 @@ pub fn vector_of(value: ValueRef) -> Result<Option<Vec<f32>>> {
 pub fn check_magnitude(vector: &[f32]) -> Result<()> {
     const LARGEST: f32 = 1e12;
     match vector.iter().find(|value| value.abs() > LARGEST) {
-        Some(value) => bail!("a vector holds {value:e}, and the limit is {LARGEST:e}; scale it down"),
+        Some(value) => {
+            bail!("a vector holds {value:e}, and the limit is {LARGEST:e}; scale it down")
+        }
         None => Ok(()),
     }
 }
@@ -130,9 +142,18 @@ pub fn vector_from_json(value: ValueRef) -> Result<Option<Vec<f32>>> {
     if value == ValueRef::Null {
         return Ok(None);
     }
-    match value.as_str().ok().and_then(|text| serde_json::from_str::<Vec<f32>>(text).ok()) {
-        Some(vector) if !vector.is_empty() && vector.iter().all(|value| value.is_finite()) => Ok(Some(vector)),
-        _ => bail!("{} is not a JSON array of numbers that fit 4-byte floats", describe(value)),
+    match value
+        .as_str()
+        .ok()
+        .and_then(|text| serde_json::from_str::<Vec<f32>>(text).ok())
+    {
+        Some(vector) if !vector.is_empty() && vector.iter().all(|value| value.is_finite()) => {
+            Ok(Some(vector))
+        }
+        _ => bail!(
+            "{} is not a JSON array of numbers that fit 4-byte floats",
+            describe(value)
+        ),
     }
 }
 

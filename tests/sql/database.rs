@@ -25,8 +25,12 @@ fn library() -> &'static Path {
 
 pub fn load(connection: Connection) -> Connection {
     // SAFETY: the library is the one under test, and nothing else runs on the connection meanwhile.
-    unsafe { connection.load_extension_enable().and_then(|()| connection.load_extension(library(), None::<&str>)) }
-        .unwrap();
+    unsafe {
+        connection
+            .load_extension_enable()
+            .and_then(|()| connection.load_extension(library(), None::<&str>))
+    }
+    .unwrap();
     connection
 }
 
@@ -44,7 +48,10 @@ pub type Vectors = BTreeMap<String, Vec<f32>>;
 impl Db {
     pub fn new(sql: &str) -> Self {
         let folder = Arc::new(tempfile::tempdir().unwrap());
-        let db = Self { connection: load(Connection::open(folder.path().join("test.db")).unwrap()), folder };
+        let db = Self {
+            connection: load(Connection::open(folder.path().join("test.db")).unwrap()),
+            folder,
+        };
         db.run("PRAGMA synchronous = OFF");
         db.run(sql);
         db
@@ -52,7 +59,12 @@ impl Db {
 
     /// With the tables of these files in `fixtures/`.
     pub fn with(fixtures: &str) -> Self {
-        Self::new(&fixtures.split(' ').map(|name| read(&format!("fixtures/{name}.sql"))).collect::<String>())
+        Self::new(
+            &fixtures
+                .split(' ')
+                .map(|name| read(&format!("fixtures/{name}.sql")))
+                .collect::<String>(),
+        )
     }
 
     /// The karate club, with a model named `club`.
@@ -64,7 +76,9 @@ impl Db {
 
     pub fn reopen(&self, flags: OpenFlags) -> Self {
         Self {
-            connection: load(Connection::open_with_flags(self.folder.path().join("test.db"), flags).unwrap()),
+            connection: load(
+                Connection::open_with_flags(self.folder.path().join("test.db"), flags).unwrap(),
+            ),
             folder: Arc::clone(&self.folder),
         }
     }
@@ -81,7 +95,9 @@ impl Db {
         while let Some(mut statement) = statements.next()? {
             let columns = statement.column_count();
             rows = statement
-                .query_map([], |row| (0..columns).map(|column| row.get(column)).collect())?
+                .query_map([], |row| {
+                    (0..columns).map(|column| row.get(column)).collect()
+                })?
                 .collect::<Result<_, _>>()?;
         }
         Ok(rows)
@@ -120,7 +136,9 @@ impl Db {
     /// Asserts that `sql` fails with a message that holds each of `parts`.
     #[track_caller]
     pub fn fails(&self, sql: &str, parts: &[&str]) {
-        let Err(error) = self.try_rows(sql) else { panic!("{sql}\nshould fail with {parts:?}") };
+        let Err(error) = self.try_rows(sql) else {
+            panic!("{sql}\nshould fail with {parts:?}")
+        };
         let message = error.to_string();
         assert!(
             parts.iter().all(|part| message.contains(part)) && !message.contains("internal error"),
@@ -131,11 +149,18 @@ impl Db {
     /// The vectors of `model_vectors(arguments)`, by their keys as text.
     #[track_caller]
     pub fn vectors(&self, arguments: &str) -> Vectors {
-        let rows = self.run(&format!("SELECT CAST(key AS TEXT), embedding FROM model_vectors({arguments})"));
+        let rows = self.run(&format!(
+            "SELECT CAST(key AS TEXT), embedding FROM model_vectors({arguments})"
+        ));
         let entry = |row: &Vec<Value>| match &row[..] {
-            [Value::Text(key), Value::Blob(blob)] => {
-                (key.clone(), blob.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())
-            }
+            [Value::Text(key), Value::Blob(blob)] => (
+                key.clone(),
+                blob.as_chunks()
+                    .0
+                    .iter()
+                    .map(|&bytes| f32::from_le_bytes(bytes))
+                    .collect(),
+            ),
             other => panic!("{other:?} is no key and vector"),
         };
         rows.iter().map(entry).collect()
@@ -167,5 +192,7 @@ pub fn communities() -> Db {
 
 /// A database whose table `e` has these columns and rows.
 pub fn table(columns: &str, rows: &str) -> Db {
-    Db::new(&format!("CREATE TABLE e({columns}); INSERT INTO e VALUES {rows}"))
+    Db::new(&format!(
+        "CREATE TABLE e({columns}); INSERT INTO e VALUES {rows}"
+    ))
 }

@@ -8,7 +8,11 @@ use crate::database::{Db, ROOT, read};
 /// A database with the recipe's data, whose table `result` holds the recipe's last result.
 fn recipe(name: &str) -> Db {
     let sql = read(&format!("sql/{name}.sql"));
-    let db = Db::new(&read(sql.lines().find_map(|line| line.strip_prefix("-- Data: ")).unwrap()));
+    let db = Db::new(&read(
+        sql.lines()
+            .find_map(|line| line.strip_prefix("-- Data: "))
+            .unwrap(),
+    ));
     let (steps, last) = sql.trim_end().rsplit_once(";\n").unwrap();
     db.run(&format!("{steps}; CREATE TABLE result AS {last}"));
     db
@@ -17,7 +21,11 @@ fn recipe(name: &str) -> Db {
 #[test]
 fn the_recipes_answer_their_questions() {
     let checks = [
-        ("karate", "SELECT count(*), min(faction), max(faction) FROM result", "5|'Mr. Hi'|'Mr. Hi'"),
+        (
+            "karate",
+            "SELECT count(*), min(faction), max(faction) FROM result",
+            "5|'Mr. Hi'|'Mr. Hi'",
+        ),
         (
             "people_you_may_know",
             "SELECT count(probability), count(src) FROM result LEFT JOIN friendships ON src = min(member, may_know) AND dst = max(member, may_know)",
@@ -33,10 +41,26 @@ fn the_recipes_answer_their_questions() {
             "SELECT kind, count(*), sum(size), max(characters LIKE '%Myriel%Napoleon%') FROM result GROUP BY 1",
             "'community'|6|77|1 'role'|3|77|1",
         ),
-        ("complete_facts", "SELECT * FROM result", "'Austria'|'Europe' 'Peru'|'South America' 'Tunisia'|'Africa'"),
-        ("similar_molecules", "SELECT molecule FROM result ORDER BY 1", "'heptane' 'octane' 'pentane'"),
-        ("anomalous_graphs", "SELECT molecule FROM result LIMIT 2", "'isooctane' 'cubane'"),
-        ("nightly_refresh", "SELECT * FROM result", "'added'|1|NULL 'kept'|34|0.0"),
+        (
+            "complete_facts",
+            "SELECT * FROM result",
+            "'Austria'|'Europe' 'Peru'|'South America' 'Tunisia'|'Africa'",
+        ),
+        (
+            "similar_molecules",
+            "SELECT molecule FROM result ORDER BY 1",
+            "'heptane' 'octane' 'pentane'",
+        ),
+        (
+            "anomalous_graphs",
+            "SELECT molecule FROM result LIMIT 2",
+            "'isooctane' 'cubane'",
+        ),
+        (
+            "nightly_refresh",
+            "SELECT * FROM result",
+            "'added'|1|NULL 'kept'|34|0.0",
+        ),
     ];
     for (name, check, expected) in checks {
         assert_eq!(recipe(name).text(check), expected, "{name}");
@@ -56,11 +80,24 @@ fn every_sql_example_in_the_manual_runs() {
         .unwrap()
         .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     let mut examples = 0;
-    for page in pages.filter(|page| page.ends_with(".md")).chain(["README.md".into()]) {
+    for page in pages
+        .filter(|page| page.ends_with(".md"))
+        .chain(["README.md".into()])
+    {
         let db = Db::with("karate les_miserables countries molecules shop");
-        for block in read(&page).split("```sql\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
+        for block in read(&page)
+            .split("```sql\n")
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap())
+        {
             // Lines with a dot are for the sqlite3 shell.
-            db.run(&block.lines().filter(|line| !line.starts_with('.')).collect::<Vec<_>>().join("\n"));
+            db.run(
+                &block
+                    .lines()
+                    .filter(|line| !line.starts_with('.'))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            );
             examples += 1;
         }
     }
@@ -70,7 +107,11 @@ fn every_sql_example_in_the_manual_runs() {
 #[test]
 fn the_command_runs_files_and_reports_errors() {
     let run = |arguments: &[&str]| {
-        Command::new(env!("CARGO_BIN_EXE_walkvec")).current_dir(ROOT).args(arguments).output().unwrap()
+        Command::new(env!("CARGO_BIN_EXE_walkvec"))
+            .current_dir(ROOT)
+            .args(arguments)
+            .output()
+            .unwrap()
     };
     let output = run(&[
         ":memory:",
@@ -88,5 +129,10 @@ fn the_command_runs_files_and_reports_errors() {
             && printed.ends_with("a|b\n|x'0f'\n")
     );
     let output = run(&[":memory:", "SELECT node2vec_train('nothing')"]);
-    assert!(!output.status.success() && String::from_utf8(output.stderr).unwrap().contains("no such table"));
+    assert!(
+        !output.status.success()
+            && String::from_utf8(output.stderr)
+                .unwrap()
+                .contains("no such table")
+    );
 }

@@ -28,7 +28,10 @@ fn mutate(bytes: &mut Vec<u8>, words: &[&[u8]], random: &mut Random) {
             0 | 1 => bytes[at] ^= 1 << random.below(8),
             2 => bytes[at] = random.bits() as u8,
             3 if at > 0 => drop(bytes.drain(at..bytes.len().min(at + 1 + random.below(4)))),
-            _ => drop(bytes.splice(at..bytes.len().min(at + random.below(6)), pick(words, random).iter().copied())),
+            _ => drop(bytes.splice(
+                at..bytes.len().min(at + random.below(6)),
+                pick(words, random).iter().copied(),
+            )),
         }
     }
 }
@@ -37,7 +40,9 @@ fn mutate(bytes: &mut Vec<u8>, words: &[&[u8]], random: &mut Random) {
 #[track_caller]
 fn survives(db: &Db, sql: &str) {
     assert!(
-        db.try_rows(sql).err().is_none_or(|error| !error.to_string().contains("internal error")),
+        db.try_rows(sql)
+            .err()
+            .is_none_or(|error| !error.to_string().contains("internal error")),
         "{sql}: {}",
         db.try_rows(sql).unwrap_err()
     );
@@ -68,7 +73,10 @@ fn options() {
             "* FROM link_evaluate('friendships', ",
             "{length: 2, walks: 1, dim: 2, window: 1, holdout: 0.1, negatives: 1, timeout: 0.2}",
         ),
-        ("* FROM model_cluster('m', ", "{k: 2, among: [1, 2, 3], max_memory: 99999999, threads: 1}"),
+        (
+            "* FROM model_cluster('m', ",
+            "{k: 2, among: [1, 2, 3], max_memory: 99999999, threads: 1}",
+        ),
         (
             "model_drop(rotate_train('facts', ",
             "{dim: 2, epochs: 1, margin: 1, temperature: 1, negatives: 3, learning_rate: 1, timeout: 0.2}",
@@ -101,7 +109,11 @@ fn options() {
         mutate(&mut bytes, &words, &mut random);
         survives(
             &db,
-            &format!("SELECT {call}CAST(x'{}' AS TEXT){}", hex::encode(bytes), ")".repeat(call.matches('(').count())),
+            &format!(
+                "SELECT {call}CAST(x'{}' AS TEXT){}",
+                hex::encode(bytes),
+                ")".repeat(call.matches('(').count())
+            ),
         );
     }
 }
@@ -109,19 +121,54 @@ fn options() {
 #[test]
 fn keys() {
     let db = Db::new("CREATE TABLE e(src, dst)");
-    let integers = [0, 1, -1, 7, 31, 32, (1 << 31) - 1, 1 << 31, 1 << 32, i64::MAX, i64::MIN];
-    let pieces = ["7", "0", "-", "+", "1", ".0", "é", "a", " ", "\0", "9223372036854775807", "src", "dst"];
+    let integers = [
+        0,
+        1,
+        -1,
+        7,
+        31,
+        32,
+        (1 << 31) - 1,
+        1 << 31,
+        1 << 32,
+        i64::MAX,
+        i64::MIN,
+    ];
+    let pieces = [
+        "7",
+        "0",
+        "-",
+        "+",
+        "1",
+        ".0",
+        "é",
+        "a",
+        " ",
+        "\0",
+        "9223372036854775807",
+        "src",
+        "dst",
+    ];
     for mut random in cases() {
         let kinds = 1 + random.below(4);
         let mut key = || match random.below(kinds) {
             0 => Value::Integer(*pick(&integers, &mut random)),
             1 => Value::Real(*pick(&integers[..9], &mut random) as f64),
             2 => Value::Text(pick(&integers, &mut random).to_string()),
-            _ => Value::Text((0..=random.below(3)).map(|_| *pick(&pieces, &mut random)).collect()),
+            _ => Value::Text(
+                (0..=random.below(3))
+                    .map(|_| *pick(&pieces, &mut random))
+                    .collect(),
+            ),
         };
         let rows: Vec<[Value; 2]> = (0..6).map(|_| [key(), key()]).collect();
         db.run("DELETE FROM e");
-        rows.iter().for_each(|row| _ = db.connection.execute("INSERT INTO e VALUES (?, ?)", row.clone()).unwrap());
+        rows.iter().for_each(|row| {
+            _ = db
+                .connection
+                .execute("INSERT INTO e VALUES (?, ?)", row.clone())
+                .unwrap()
+        });
 
         // Whatever is accepted has just the nodes that the keys' plain text tells apart.
         let text = |value: &Value| match value {
@@ -130,18 +177,25 @@ fn keys() {
             Value::Text(text) => text.clone(),
             other => panic!("{other:?} is no key"),
         };
-        let usable = rows.iter().filter(|row| row.iter().all(|value| !text(value).trim().is_empty()));
-        let sql = "SELECT node FROM walk_sample('e', '{walks: 1, length: 1, threads: 1, strict: false}')";
+        let usable = rows
+            .iter()
+            .filter(|row| row.iter().all(|value| !text(value).trim().is_empty()));
+        let sql =
+            "SELECT node FROM walk_sample('e', '{walks: 1, length: 1, threads: 1, strict: false}')";
         survives(&db, "SELECT * FROM graph_stats('e', '{threads: 1}')");
         match db.try_rows(sql) {
             Ok(nodes) => {
                 let expected: BTreeSet<String> = usable.flatten().map(text).collect();
                 assert!(
-                    nodes.len() == expected.len() && nodes.iter().all(|node| expected.contains(&text(&node[0]))),
+                    nodes.len() == expected.len()
+                        && nodes.iter().all(|node| expected.contains(&text(&node[0]))),
                     "{rows:?}"
                 );
             }
-            Err(error) => assert!(error.to_string().contains("no usable row"), "{rows:?}: {error}"),
+            Err(error) => assert!(
+                error.to_string().contains("no usable row"),
+                "{rows:?}: {error}"
+            ),
         }
     }
 }
@@ -150,9 +204,18 @@ fn keys() {
 #[test]
 fn store_files() {
     let db = Db::with("les_miserables countries");
-    let ids = ["node2vec_train('scenes', '{dim: 2}')", "rotate_train('facts', '{dim: 2, epochs: 1}')"]
-        .map(|call| db.get::<String>(&format!("SELECT {call}")));
-    let words: [&[u8]; 5] = [b"\xff\xff\xff\x7f", b"\xff\xff\xff\xff\x0f", b"\0\0\0\0", b"\x01", b"\x15\x02"];
+    let ids = [
+        "node2vec_train('scenes', '{dim: 2}')",
+        "rotate_train('facts', '{dim: 2, epochs: 1}')",
+    ]
+    .map(|call| db.get::<String>(&format!("SELECT {call}")));
+    let words: [&[u8]; 5] = [
+        b"\xff\xff\xff\x7f",
+        b"\xff\xff\xff\xff\x0f",
+        b"\0\0\0\0",
+        b"\x01",
+        b"\x15\x02",
+    ];
     for mut random in cases() {
         let id = pick(&ids, &mut random);
         let folder = db.store().join(id);
@@ -169,12 +232,17 @@ fn store_files() {
         }
         manifest.files.insert(
             part.clone(),
-            FileSum { bytes: bytes.len() as u64, blocks: vec![hex::encode(Sha256::digest(&bytes))] },
+            FileSum {
+                bytes: bytes.len() as u64,
+                blocks: vec![hex::encode(Sha256::digest(&bytes))],
+            },
         );
         if random.below(20) == 0 {
             manifest.files.remove(&part);
         }
-        fs::write(folder.join(part.file_name()), bytes).and(fs::write(&manifest_path, manifest.to_bytes())).unwrap();
+        fs::write(folder.join(part.file_name()), bytes)
+            .and(fs::write(&manifest_path, manifest.to_bytes()))
+            .unwrap();
 
         let reader = db.reopen(Default::default());
         for query in [
@@ -184,8 +252,13 @@ fn store_files() {
             "* FROM model_nearest(ID, 'Javert', '{exclude_known: 1}')",
             "* FROM kg_heads(ID, 'borders', 'Peru')",
         ] {
-            survives(&reader, &format!("SELECT {}", query.replace("ID", &format!("'{id}'"))));
+            survives(
+                &reader,
+                &format!("SELECT {}", query.replace("ID", &format!("'{id}'"))),
+            );
         }
-        fs::write(folder.join(part.file_name()), old).and(fs::write(&manifest_path, old_manifest)).unwrap();
+        fs::write(folder.join(part.file_name()), old)
+            .and(fs::write(&manifest_path, old_manifest))
+            .unwrap();
     }
 }

@@ -23,7 +23,9 @@ fn every_method_completes_a_small_graph_untuned() {
         ("rotate_train('train')", 0.7),
         ("complex_train('train')", 0.7),
     ] {
-        let mrr: f64 = db.get(&format!("SELECT mrr FROM kg_evaluate({call}, 'test', '{{filter: \"valid\"}}')"));
+        let mrr: f64 = db.get(&format!(
+            "SELECT mrr FROM kg_evaluate({call}, 'test', '{{filter: \"valid\"}}')"
+        ));
         assert!(mrr > least, "{mrr} from {call}");
     }
 }
@@ -31,53 +33,105 @@ fn every_method_completes_a_small_graph_untuned() {
 #[test]
 fn scores_follow_from_the_stored_vectors_and_rank_the_answers() {
     let db = families();
-    for (method, options) in
-        [("transe", ""), ("transe", "norm: 2"), ("transe", "loss: \"margin\""), ("rotate", ""), ("complex", "")]
-    {
-        let call = |more: &str| format!("{method}_train('train', '{{dim: 22, epochs: 5, {more}, {options}}}')");
+    for (method, options) in [
+        ("transe", ""),
+        ("transe", "norm: 2"),
+        ("transe", "loss: \"margin\""),
+        ("rotate", ""),
+        ("complex", ""),
+    ] {
+        let call = |more: &str| {
+            format!("{method}_train('train', '{{dim: 22, epochs: 5, {more}, {options}}}')")
+        };
         assert!(db.fresh(&call("threads: 1")) == db.fresh(&call("threads: 7")));
         db.run(&format!("SELECT {}", call("name: \"kg\"")));
         let entities = db.vectors("'kg'");
         let relations = db.vectors("'kg', '{part: \"relations\"}'");
         let [h, r, t] = [&entities["007"], &relations["knows"], &entities["042"]];
-        let products = (0..22)
-            .step_by(2)
-            .map(|i| (h[i] * r[i] - h[i + 1] * r[i + 1], h[i] * r[i + 1] + h[i + 1] * r[i], t[i], t[i + 1]));
+        let products = (0..22).step_by(2).map(|i| {
+            (
+                h[i] * r[i] - h[i + 1] * r[i + 1],
+                h[i] * r[i + 1] + h[i + 1] * r[i],
+                t[i],
+                t[i + 1],
+            )
+        });
         let expected: f32 = match (method, options) {
-            ("rotate", _) => -products.map(|(a, b, c, d)| (a - c).hypot(b - d)).sum::<f32>(),
+            ("rotate", _) => -products
+                .map(|(a, b, c, d)| (a - c).hypot(b - d))
+                .sum::<f32>(),
             ("complex", _) => products.map(|(a, b, c, d)| a * c + b * d).sum(),
-            (_, "norm: 2") => -(0..22).map(|i| (h[i] + r[i] - t[i]).powi(2)).sum::<f32>().sqrt(),
+            (_, "norm: 2") => -(0..22)
+                .map(|i| (h[i] + r[i] - t[i]).powi(2))
+                .sum::<f32>()
+                .sqrt(),
             _ => -(0..22).map(|i| (h[i] + r[i] - t[i]).abs()).sum::<f32>(),
         };
         assert!(
-            (db.get::<f32>(&format!("SELECT {method}_score('kg', '007', 'knows', '042')")) - expected).abs() < 1e-4
+            (db.get::<f32>(&format!(
+                "SELECT {method}_score('kg', '007', 'knows', '042')"
+            )) - expected)
+                .abs()
+                < 1e-4
         );
-        assert!(method != "rotate" || r.chunks(2).all(|number| (number[0].hypot(number[1]) - 1.0).abs() < 1e-5));
+        assert!(
+            method != "rotate"
+                || r.chunks(2)
+                    .all(|number| (number[0].hypot(number[1]) - 1.0).abs() < 1e-5)
+        );
         assert!(
             !options.contains("margin")
-                || entities.values().all(|vector| (vector.iter().map(|x| x * x).sum::<f32>() - 1.0).abs() < 1e-5)
+                || entities
+                    .values()
+                    .all(|vector| (vector.iter().map(|x| x * x).sum::<f32>() - 1.0).abs() < 1e-5)
         );
 
         for (function, triple, part) in [
-            ("kg_tails('kg', '007', 'knows'", "'007', 'knows', key", "embeddings"),
-            ("kg_heads('kg', 'knows', '007'", "key, 'knows', '007'", "embeddings"),
-            ("kg_relations('kg', '007', '008'", "'007', key, '008'", "relations"),
+            (
+                "kg_tails('kg', '007', 'knows'",
+                "'007', 'knows', key",
+                "embeddings",
+            ),
+            (
+                "kg_heads('kg', 'knows', '007'",
+                "key, 'knows', '007'",
+                "embeddings",
+            ),
+            (
+                "kg_relations('kg', '007', '008'",
+                "'007', key, '008'",
+                "relations",
+            ),
         ] {
             let sorted = |condition: &str| {
                 db.text(&format!("SELECT key, {method}_score('kg', {triple}) FROM model_vectors('kg', '{{part: \"{part}\"}}') WHERE {condition} ORDER BY 2 DESC LIMIT 10"))
             };
             assert_eq!(
                 db.text(&format!("SELECT key, score FROM {function})")),
-                sorted(&format!("({triple}) NOT IN (SELECT head, relation, tail FROM train) AND key != '007'"))
+                sorted(&format!(
+                    "({triple}) NOT IN (SELECT head, relation, tail FROM train) AND key != '007'"
+                ))
             );
             assert_eq!(db.text(&format!("SELECT key, score FROM {function}, '{{exclude_known: false, among: [\"008\", \"town 3\", \"knows\"]}}')")), sorted("key IN ('008', 'town 3', 'knows')"));
         }
     }
     assert_eq!(db.text("SELECT complex_score('kg', 7, 'knows', '042'), complex_score('kg', '007', NULL, '042'), count(*) FROM kg_tails('kg', 'x', 'knows')"), "NULL|NULL|0");
-    db.fails("SELECT transe_score('kg', 1, 2, 3)", &["complex model", "scores transe"]);
-    db.fails("SELECT rotate_score('kg', 1, 2, 3)", &["complex model", "scores rotate"]);
-    db.fails("SELECT * FROM kg_tails(node2vec_train('SELECT 1, 2'), 1, 2)", &["node2vec model"]);
-    db.fails("SELECT rotate_train('train', '{dim: 5}')", &["must be even"]);
+    db.fails(
+        "SELECT transe_score('kg', 1, 2, 3)",
+        &["complex model", "scores transe"],
+    );
+    db.fails(
+        "SELECT rotate_score('kg', 1, 2, 3)",
+        &["complex model", "scores rotate"],
+    );
+    db.fails(
+        "SELECT * FROM kg_tails(node2vec_train('SELECT 1, 2'), 1, 2)",
+        &["node2vec model"],
+    );
+    db.fails(
+        "SELECT rotate_train('train', '{dim: 5}')",
+        &["must be even"],
+    );
 }
 
 #[test]
@@ -91,7 +145,13 @@ fn training_ends_when_every_corruption_is_true() {
         "rotate_train('facts')",
         "complex_train('facts')",
     ] {
-        assert!(db.fresh(call).1.values().flatten().all(|value| value.is_finite()));
+        assert!(
+            db.fresh(call)
+                .1
+                .values()
+                .flatten()
+                .all(|value| value.is_finite())
+        );
     }
 }
 
@@ -102,7 +162,10 @@ fn a_split_is_seeded_and_ignores_row_order() {
         db.text("SELECT * FROM kg_split('SELECT * FROM facts ORDER BY object DESC')"),
         db.text("SELECT * FROM parts")
     );
-    assert_ne!(db.text("SELECT * FROM kg_split('facts', '{seed: 1}')"), db.text("SELECT * FROM parts"));
+    assert_ne!(
+        db.text("SELECT * FROM kg_split('facts', '{seed: 1}')"),
+        db.text("SELECT * FROM parts")
+    );
     assert_eq!(
         db.text("SELECT split, round(count(*) / 750.0, 2) FROM parts GROUP BY 1"),
         "'test'|0.1 'train'|0.8 'valid'|0.1"
@@ -128,7 +191,10 @@ fn evaluation_counts_what_it_skips_and_refuses_a_leak() {
     assert!(db.get::<bool>("SELECT a.mrr > b.mrr FROM kg_evaluate('kg', 'test', '{filter: \"valid\"}') AS a, kg_evaluate('kg', 'test') AS b"));
     db.fails(
         "SELECT * FROM kg_evaluate('kg', 'facts')",
-        &[&format!("trained on {} of these 750", db.text("SELECT count(*) FROM train"))],
+        &[&format!(
+            "trained on {} of these 750",
+            db.text("SELECT count(*) FROM train")
+        )],
     );
 }
 
@@ -141,15 +207,26 @@ fn an_entity_answers_about_itself_only_where_the_relation_has_such_facts() {
          SELECT transe_train('facts', '{name: \"kg\"}')",
     );
     let perus = |call: &str, options: &str| {
-        db.get::<i64>(&format!("SELECT count(*) FROM {call}, '{{k: 99, {options}}}') WHERE key IN ('Peru', 'borders')"))
+        db.get::<i64>(&format!(
+            "SELECT count(*) FROM {call}, '{{k: 99, {options}}}') WHERE key IN ('Peru', 'borders')"
+        ))
     };
-    for call in
-        ["kg_tails('kg', 'Peru', 'borders'", "kg_heads('kg', 'borders', 'Peru'", "kg_relations('kg', 'Peru', 'Peru'"]
-    {
-        assert_eq!([perus(call, ""), perus(call, "exclude_self: false")], [0, 1], "{call}");
+    for call in [
+        "kg_tails('kg', 'Peru', 'borders'",
+        "kg_heads('kg', 'borders', 'Peru'",
+        "kg_relations('kg', 'Peru', 'Peru'",
+    ] {
+        assert_eq!(
+            [perus(call, ""), perus(call, "exclude_self: false")],
+            [0, 1],
+            "{call}"
+        );
     }
     let reflexive = "kg_tails('kg', 'Peru', 'trades_with'";
-    assert_eq!([perus(reflexive, ""), perus(reflexive, "exclude_self: true")], [1, 0]);
+    assert_eq!(
+        [perus(reflexive, ""), perus(reflexive, "exclude_self: true")],
+        [1, 0]
+    );
 
     let asked = "SELECT ''Peru'', ''borders'', ''France''";
     for options in ["", "exclude_self: false"] {
@@ -158,11 +235,16 @@ fn an_entity_answers_about_itself_only_where_the_relation_has_such_facts() {
              kg_heads('kg', 'borders', 'France', '{{k: 99, {options}}}') AS h WHERE t.key = 'France' AND h.key = 'Peru'"
         );
         assert_eq!(
-            db.text(&format!("SELECT mean_rank FROM kg_evaluate('kg', '{asked}', '{{{options}}}')")),
+            db.text(&format!(
+                "SELECT mean_rank FROM kg_evaluate('kg', '{asked}', '{{{options}}}')"
+            )),
             db.text(&listed)
         );
     }
-    assert_eq!(db.text("SELECT mrr FROM kg_evaluate('kg', 'SELECT ''Peru'', ''borders'', ''Peru'' ')"), "0.0");
+    assert_eq!(
+        db.text("SELECT mrr FROM kg_evaluate('kg', 'SELECT ''Peru'', ''borders'', ''Peru'' ')"),
+        "0.0"
+    );
 }
 
 #[test]

@@ -6,7 +6,10 @@ fn bad_options_are_named() {
     for (options, parts) in [
         ("{dims: 3}", &["unknown option 'dims'", "dim, window"][..]),
         ("{dim: 3, dim: 4}", &["`dim` is given twice", "dim, window"]),
-        ("{dim: null}", &["`dim` must be a whole number from 1 to 16384, not null"]),
+        (
+            "{dim: null}",
+            &["`dim` must be a whole number from 1 to 16384, not null"],
+        ),
         ("{dim: 1e9}", &["`dim`", "16384"]),
         ("{dim: 2.5}", &["`dim`", "whole number"]),
         ("{walks: 1e12}", &["`walks`", "1000000"]),
@@ -23,10 +26,19 @@ fn bad_options_are_named() {
         ("[1]", &["one JSON5 object"]),
         ("{max_memory: 1000}", &["max_memory is 1000 bytes"]),
     ] {
-        db.fails(&format!("SELECT node2vec_train('friendships', '{options}')"), parts);
+        db.fails(
+            &format!("SELECT node2vec_train('friendships', '{options}')"),
+            parts,
+        );
     }
-    db.fails("SELECT node2vec_train('friendships', '{dim: ' || printf('%.1000000c', '['))", &["`dim`"]);
-    db.fails("SELECT node2vec_train('friendships', 3)", &["as text, not 3"]);
+    db.fails(
+        "SELECT node2vec_train('friendships', '{dim: ' || printf('%.1000000c', '['))",
+        &["`dim`"],
+    );
+    db.fails(
+        "SELECT node2vec_train('friendships', 3)",
+        &["as text, not 3"],
+    );
     assert!(!db.store().exists());
 }
 
@@ -41,7 +53,16 @@ fn what_json_object_makes_works() {
         )
     );
     assert_eq!(typed.split(' ').count(), 2);
-    assert_eq!(db.text("SELECT count(*) FROM model_nearest('club', 0, NULL)"), "10");
-    db.fails("SELECT * FROM model_nearest('club', 0, '{k: 1e18}')", &["`k`"]);
-    db.fails("SELECT * FROM model_nearest('club', 0, '{metric: \"l1\"}')", &["one of cosine, dot, l2"]);
+    assert_eq!(
+        db.text("SELECT count(*) FROM model_nearest('club', 0, NULL)"),
+        "10"
+    );
+    db.fails(
+        "SELECT * FROM model_nearest('club', 0, '{k: 1e18}')",
+        &["`k`"],
+    );
+    db.fails(
+        "SELECT * FROM model_nearest('club', 0, '{metric: \"l1\"}')",
+        &["one of cosine, dot, l2"],
+    );
 }

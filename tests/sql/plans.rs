@@ -8,11 +8,31 @@ fn the_arms_of_an_or_may_have_other_arguments() {
     db.run("SELECT node2vec_train('friendships', '{name: \"other\", seed: 1}')");
     let count = |condition: &str| db.get::<i64>(&format!("SELECT count(*) FROM {condition}"));
     assert_eq!(
-        count("model_nearest WHERE (arg_model = 'club' AND arg_key = 1) OR (arg_model = 'other' AND arg_key = 2)"),
+        count(
+            "model_nearest WHERE (arg_model = 'club' AND arg_key = 1) OR (arg_model = 'other' AND arg_key = 2)"
+        ),
         20
     );
-    assert_eq!(count("model_vectors WHERE (arg_model = 'club' AND key = 1) OR (arg_model = 'other' AND key = 1)"), 2);
-    assert_eq!(count("model_vectors WHERE (arg_model = 'club' AND key = 1) OR (arg_model = 'club' AND key < 3)"), 3);
-    let with_k = |k: usize| format!("(arg_model = 'club' AND arg_key = 1 AND arg_opts = '{{k: {k}}}')");
-    assert_eq!(count(&format!("model_nearest WHERE {} OR {}", with_k(2), with_k(3))), 5);
+    assert_eq!(
+        count(
+            "model_vectors WHERE (arg_model = 'club' AND key = 1) OR (arg_model = 'other' AND key = 1)"
+        ),
+        2
+    );
+    assert_eq!(
+        count(
+            "model_vectors WHERE (arg_model = 'club' AND key = 1) OR (arg_model = 'club' AND key < 3)"
+        ),
+        3
+    );
+    let with_k =
+        |k: usize| format!("(arg_model = 'club' AND arg_key = 1 AND arg_opts = '{{k: {k}}}')");
+    assert_eq!(
+        count(&format!(
+            "model_nearest WHERE {} OR {}",
+            with_k(2),
+            with_k(3)
+        )),
+        5
+    );
 }

@@ -1,6 +1,7 @@
 use crate::database::{Db, communities};
 
-const NIGHTLY: &str = "SELECT node2vec_train('tonight', '{name: \"m\", base: \"m\", freeze: true}')";
+const NIGHTLY: &str =
+    "SELECT node2vec_train('tonight', '{name: \"m\", base: \"m\", freeze: true}')";
 
 #[test]
 fn the_nightly_statement_keeps_old_vectors_and_places_new_nodes() {
@@ -12,22 +13,34 @@ fn the_nightly_statement_keeps_old_vectors_and_places_new_nodes() {
     let old = db.vectors("'m'");
     assert!(!db.get::<bool>("SELECT model_is_stale('m', 'tonight')"));
 
-    db.run("DELETE FROM tonight; INSERT INTO tonight SELECT * FROM edges WHERE 0 NOT IN (src, dst)");
+    db.run(
+        "DELETE FROM tonight; INSERT INTO tonight SELECT * FROM edges WHERE 0 NOT IN (src, dst)",
+    );
     assert!(db.get::<bool>("SELECT model_is_stale('m', 'tonight')"));
     assert_eq!(
-        db.text(&format!("SELECT count(DISTINCT id), count(*) FROM ({NIGHTLY} AS id UNION ALL {NIGHTLY})")),
+        db.text(&format!(
+            "SELECT count(DISTINCT id), count(*) FROM ({NIGHTLY} AS id UNION ALL {NIGHTLY})"
+        )),
         "1|2"
     );
     assert_eq!(db.text("SELECT count(*) FROM model_list"), "2");
-    assert_eq!(db.get::<String>("SELECT base FROM model_list WHERE name = 'm'"), first);
     assert_eq!(
-        db.text(&format!("SELECT status, count(*), max(distance) FROM model_drift('{first}', 'm') GROUP BY 1")),
+        db.get::<String>("SELECT base FROM model_list WHERE name = 'm'"),
+        first
+    );
+    assert_eq!(
+        db.text(&format!(
+            "SELECT status, count(*), max(distance) FROM model_drift('{first}', 'm') GROUP BY 1"
+        )),
         "'added'|60|NULL 'kept'|539|0.0 'removed'|1|NULL"
     );
 
     db.run(&format!("SELECT model_drop('{first}')"));
     let new = db.vectors("'m'");
-    assert!(old.iter().all(|(key, vector)| new.get(key).map_or(key == "0", |kept| kept == vector)));
+    assert!(
+        old.iter()
+            .all(|(key, vector)| new.get(key).map_or(key == "0", |kept| kept == vector))
+    );
     let right = "SELECT count(*) FROM model_classify('m', 'SELECT * FROM labels WHERE key < 540') JOIN labels USING (key, label) WHERE rank = 1";
     assert!(db.get::<i64>(right) >= 58);
 }
@@ -36,15 +49,29 @@ fn the_nightly_statement_keeps_old_vectors_and_places_new_nodes() {
 fn a_refresh_inherits_options_and_stays_in_the_space() {
     let db = Db::with("shop");
     db.run("SELECT node2vec_train('SELECT * FROM orders WHERE user_id < 55', '{name: \"old\", dim: 24, q: 2, src: \"user_id\", dst: \"product_id\", src_prefix: \"u\", dst_prefix: \"p\"}')");
-    let call = |threads| format!("node2vec_train('orders', '{{name: \"new\", base: \"old\", threads: {threads}}}')");
+    let call = |threads| {
+        format!("node2vec_train('orders', '{{name: \"new\", base: \"old\", threads: {threads}}}')")
+    };
     assert!(db.fresh(&call(1)) == db.fresh(&call(7)));
     db.run(&format!("SELECT {}", call(2)));
     assert_eq!(db.text("SELECT count(DISTINCT options), count(*), model_is_stale('new', 'orders'), model_is_stale('old', 'orders') FROM model_list"), "1|2|0|1");
     assert_eq!(db.text("SELECT min(emb_cosine(embedding, model_vector('new', key))) BETWEEN 0.9 AND 0.99999 FROM model_vectors('old')"), "1");
-    db.fails("SELECT node2vec_train('orders', '{base: \"old\", dim: 8}')", &["`dim` is 8", "base's 24"]);
-    db.fails("SELECT node2vec_train('orders', '{base: \"older\"}')", &["unknown model 'older'"]);
-    db.fails("SELECT node2vec_train('SELECT 998, 999', '{base: \"old\"}')", &["shares no key"]);
-    db.fails("SELECT transe_train('orders', '{base: \"old\"}')", &["the base is a node2vec model"]);
+    db.fails(
+        "SELECT node2vec_train('orders', '{base: \"old\", dim: 8}')",
+        &["`dim` is 8", "base's 24"],
+    );
+    db.fails(
+        "SELECT node2vec_train('orders', '{base: \"older\"}')",
+        &["unknown model 'older'"],
+    );
+    db.fails(
+        "SELECT node2vec_train('SELECT 998, 999', '{base: \"old\"}')",
+        &["shares no key"],
+    );
+    db.fails(
+        "SELECT transe_train('orders', '{base: \"old\"}')",
+        &["the base is a node2vec model"],
+    );
 }
 
 #[test]
@@ -54,14 +81,21 @@ fn a_knowledge_graph_refreshes_too() {
         db.run(&format!("SELECT {method}_train('SELECT * FROM facts WHERE ''Lima'' != head AND relation != ''speaks''', '{{name: \"old\", dim: 40}}')"));
         db.run(&format!("SELECT {method}_train('facts', '{{name: \"frozen\", base: \"old\", freeze: true}}'), {method}_train('facts', '{{name: \"free\", base: \"old\"}}')"));
         for part in ["embeddings", "relations"] {
-            let [old, frozen] = ["old", "frozen"].map(|name| db.vectors(&format!("'{name}', '{{part: \"{part}\"}}'")));
-            assert!(frozen.len() > old.len() && old.iter().all(|(key, vector)| frozen[key] == *vector), "{method}");
+            let [old, frozen] = ["old", "frozen"]
+                .map(|name| db.vectors(&format!("'{name}', '{{part: \"{part}\"}}'")));
+            assert!(
+                frozen.len() > old.len() && old.iter().all(|(key, vector)| frozen[key] == *vector),
+                "{method}"
+            );
         }
         assert_eq!(db.text("SELECT key FROM kg_heads('frozen', 'capital_of', 'Peru', '{k: 1, exclude_known: false, among: [\"Lima\", \"Paris\", \"Cairo\", \"Santiago\"]}')"), "'Lima'");
         let likeness: f64 =
             db.get("SELECT avg(emb_cosine(embedding, model_vector('free', key))) FROM model_vectors('old')");
         assert!(likeness > 0.8, "{likeness} for {method}");
-        assert_eq!(db.text("SELECT model_is_stale('old', 'facts'), model_is_stale('free', 'facts')"), "1|0");
+        assert_eq!(
+            db.text("SELECT model_is_stale('old', 'facts'), model_is_stale('free', 'facts')"),
+            "1|0"
+        );
     }
 }
 
@@ -73,8 +107,14 @@ fn drift_aligns_separate_spaces_and_finds_who_moved() {
             DELETE FROM edges WHERE 8 IN (src, dst); INSERT INTO edges SELECT 8, 4 * i + 1 FROM numbers WHERE i < 12;
             SELECT node2vec_train('edges', '{name: \"new\", dim: 16, seed: 1}')",
     );
-    assert_eq!(db.text("SELECT key FROM model_drift('old', 'new') ORDER BY distance DESC LIMIT 1"), "8");
-    db.fails("SELECT * FROM model_drift('old', node2vec_train('SELECT 1, 2'))", &["different lengths"]);
+    assert_eq!(
+        db.text("SELECT key FROM model_drift('old', 'new') ORDER BY distance DESC LIMIT 1"),
+        "8"
+    );
+    db.fails(
+        "SELECT * FROM model_drift('old', node2vec_train('SELECT 1, 2'))",
+        &["different lengths"],
+    );
 }
 
 #[test]
@@ -93,7 +133,10 @@ fn a_name_that_adopts_a_model_keeps_its_own_way_to_read_the_source() {
     let db = Db::with("karate");
     db.run("CREATE TABLE w AS SELECT *, rowid AS weight FROM friendships");
     let first: String = db.get("SELECT node2vec_train('friendships', '{name: \"first\"}')");
-    assert_eq!(db.get::<String>("SELECT node2vec_train('w', '{name: \"m\", weight: false}')"), first);
+    assert_eq!(
+        db.get::<String>("SELECT node2vec_train('w', '{name: \"m\", weight: false}')"),
+        first
+    );
 
     let stale = |model: &str| db.get::<bool>(&format!("SELECT model_is_stale('{model}', 'w')"));
     assert!(!stale("m"));

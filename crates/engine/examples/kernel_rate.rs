@@ -29,7 +29,8 @@ fn peak<S: Simd>(simd: S) -> usize {
     const TURNS: usize = 50_000_000;
     let (mut sums, half) = black_box(([S::f32s::splat(simd, 1.0); 12], S::f32s::splat(simd, 0.5)));
     for _ in 0..TURNS {
-        sums.iter_mut().for_each(|sum| *sum = sum.mul_add_precise(half, half));
+        sums.iter_mut()
+            .for_each(|sum| *sum = sum.mul_add_precise(half, half));
     }
     TURNS * black_box(sums).len() * S::f32s::LEN
 }
@@ -49,8 +50,17 @@ fn main() -> Result<()> {
     let mut within = [[0.0; 8]; 4];
     let mut combiner = fixed::Combiner::new(16, DIM)?;
     let mut clique = |_| {
-        fixed::all_products(rows.as_chunks().0, black_box(&mut across), black_box(&mut within));
-        combiner.combine::<true>(black_box(&[[[1; 4]; 4]; 16]), rows.as_chunks().0, out.values_mut(), DIM);
+        fixed::all_products(
+            rows.as_chunks().0,
+            black_box(&mut across),
+            black_box(&mut within),
+        );
+        combiner.combine::<true>(
+            black_box(&[[[1; 4]; 4]; 16]),
+            rows.as_chunks().0,
+            out.values_mut(),
+            DIM,
+        );
         needed(16)
     };
     let kernels = rate(|| (0..200_000).map(&mut clique).sum());
@@ -59,15 +69,36 @@ fn main() -> Result<()> {
     let watch = &Watch::default();
     let ends = Buffer::collect((0..8 * nodes).map(|edge| [edge / 8, edge * edge % (nodes - 3)]))?;
     let edges = Edges::canonical(nodes as usize, false, ends, None, watch)?;
-    let walk = WalkOptions { walks: 10, length: 80, p: 1.0, q: 1.0, seed: 0 };
-    let options = SkipGram { walk, dim: DIM, window: 10, negatives: 5, epochs: 1, learning_rate: 0.25 };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread starts");
+    let walk = WalkOptions {
+        walks: 10,
+        length: 80,
+        p: 1.0,
+        q: 1.0,
+        seed: 0,
+    };
+    let options = SkipGram {
+        walk,
+        dim: DIM,
+        window: 10,
+        negatives: 5,
+        epochs: 1,
+        learning_rate: 0.25,
+    };
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .build()
+        .expect("a thread starts");
     let training = rate(|| {
-        pool.install(|| options.train(&edges, None, watch)).expect("it trains");
+        pool.install(|| options.train(&edges, None, watch))
+            .expect("it trains");
         edges.nodes * 800 * (needed(11) / 11 + needed(16) / 16)
     });
 
-    for (name, rate) in [("Peak", peak), ("The kernels", kernels), ("A whole training", training)] {
+    for (name, rate) in [
+        ("Peak", peak),
+        ("The kernels", kernels),
+        ("A whole training", training),
+    ] {
         println!("| {name} | {rate:.0} | {:.0}% |", 100.0 * rate / peak);
     }
     Ok(())

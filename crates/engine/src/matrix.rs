@@ -18,7 +18,11 @@ impl<T: Coordinate> Matrix<T> {
 
     pub fn zeros(rows: usize, dim: usize) -> Result<Self> {
         assert!(dim > 0);
-        Ok(Self { storage: zeroed(rows.saturating_mul(dim.next_multiple_of(Self::LINE)))?, rows, dim })
+        Ok(Self {
+            storage: zeroed(rows.saturating_mul(dim.next_multiple_of(Self::LINE)))?,
+            rows,
+            dim,
+        })
     }
 
     /// The memory that a matrix of this shape takes.
@@ -27,7 +31,12 @@ impl<T: Coordinate> Matrix<T> {
     }
 
     /// Builds each row in parallel, from its number.
-    pub fn build(rows: usize, dim: usize, watch: &Watch, fill: impl Fn(usize, &mut [T]) + Sync) -> Result<Self> {
+    pub fn build(
+        rows: usize,
+        dim: usize,
+        watch: &Watch,
+        fill: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Result<Self> {
         let mut matrix = Self::zeros(rows, dim)?;
         matrix.fill(watch, fill)?;
         Ok(matrix)
@@ -37,15 +46,20 @@ impl<T: Coordinate> Matrix<T> {
     pub fn fill(&mut self, watch: &Watch, fill: impl Fn(usize, &mut [T]) + Sync) -> Result<()> {
         let dim = self.dim;
         let width = self.width();
-        self.values_mut().par_chunks_mut(width).enumerate().try_for_each(|(row, values)| {
-            fill(row, &mut values[..dim]);
-            watch.check()
-        })
+        self.values_mut()
+            .par_chunks_mut(width)
+            .enumerate()
+            .try_for_each(|(row, values)| {
+                fill(row, &mut values[..dim]);
+                watch.check()
+            })
     }
 
     /// A copy of the given rows.
     pub fn select(&self, rows: &[u32], watch: &Watch) -> Result<Self> {
-        Self::build(rows.len(), self.dim, watch, |at, values| values.copy_from_slice(self.vector(rows[at] as usize)))
+        Self::build(rows.len(), self.dim, watch, |at, values| {
+            values.copy_from_slice(self.vector(rows[at] as usize))
+        })
     }
 
     /// Overwrites the first rows with the given rows of `source`.
@@ -109,7 +123,9 @@ impl<T: Coordinate> Matrix<T> {
 impl Matrix {
     /// Uniform values in [-radius, radius).
     pub fn random(rows: usize, dim: usize, radius: f32, seed: u64, watch: &Watch) -> Result<Self> {
-        Self::build(rows, dim, watch, |row, values| Random::new(seed, Purpose::Init, row as u64).fill(values, radius))
+        Self::build(rows, dim, watch, |row, values| {
+            Random::new(seed, Purpose::Init, row as u64).fill(values, radius)
+        })
     }
 
     pub fn view(&self) -> View<'_> {
@@ -122,13 +138,24 @@ impl Matrix {
 
     /// The `count` rows `first`, `first + step`, and so on.
     pub fn every(&self, first: usize, step: usize, count: usize) -> View<'_> {
-        View::new(&self.values()[first * self.width()..], count, self.width(), step * self.width())
+        View::new(
+            &self.values()[first * self.width()..],
+            count,
+            self.width(),
+            step * self.width(),
+        )
     }
 
     pub fn check_finite(&self, watch: &Watch) -> Result<()> {
         self.values().par_chunks(1 << 16).try_for_each(|chunk| {
-            let finite = chunk.iter().fold(true, |all, value| all & value.is_finite());
-            if finite { watch.check() } else { Err(Error::Diverged) }
+            let finite = chunk
+                .iter()
+                .fold(true, |all, value| all & value.is_finite());
+            if finite {
+                watch.check()
+            } else {
+                Err(Error::Diverged)
+            }
         })
     }
 }

@@ -12,10 +12,18 @@ pub fn random_matrix(rows: usize, dim: usize, seed: u64) -> Matrix {
 }
 
 /// May have self-loops, repeats, sinks and nodes without edges.
-pub fn random_edges(nodes: usize, count: usize, directed: bool, weighted: bool, seed: u64) -> Edges {
+pub fn random_edges(
+    nodes: usize,
+    count: usize,
+    directed: bool,
+    weighted: bool,
+    seed: u64,
+) -> Edges {
     let mut random = Random::new(seed, Purpose::Sample, 0);
-    let ends = Buffer::collect((0..count).map(|_| [0; 2].map(|_| random.below(nodes) as u32))).unwrap();
-    let weights = weighted.then(|| Buffer::collect((0..count).map(|_| 0.1 + 3.0 * random.unit())).unwrap());
+    let ends =
+        Buffer::collect((0..count).map(|_| [0; 2].map(|_| random.below(nodes) as u32))).unwrap();
+    let weights =
+        weighted.then(|| Buffer::collect((0..count).map(|_| 0.1 + 3.0 * random.unit())).unwrap());
     Edges::canonical(nodes, directed, ends, weights, &Watch::default()).unwrap()
 }
 
@@ -36,7 +44,15 @@ pub fn adjacency(edges: &Edges) -> Vec<Vec<f64>> {
 pub type Rows = Vec<Vec<f64>>;
 
 pub fn rows_of(matrix: &Matrix) -> Rows {
-    (0..matrix.rows()).map(|row| matrix.vector(row).iter().map(|&value| value.into()).collect()).collect()
+    (0..matrix.rows())
+        .map(|row| {
+            matrix
+                .vector(row)
+                .iter()
+                .map(|&value| value.into())
+                .collect()
+        })
+        .collect()
 }
 
 pub fn plain_dot(a: &[f64], b: &[f64]) -> f64 {
@@ -48,13 +64,24 @@ pub fn plain_softplus(x: f64) -> f64 {
 }
 
 /// Asserts that `gradients`, added up by row, are the central differences of `loss` at `table`.
-pub fn assert_gradients(table: &Matrix, gradients: &Gradients, tolerance: f64, loss: impl Fn(&Rows) -> f64) {
+pub fn assert_gradients(
+    table: &Matrix,
+    gradients: &Gradients,
+    tolerance: f64,
+    loss: impl Fn(&Rows) -> f64,
+) {
     const STEP: f64 = 1e-6;
     let mut rows = rows_of(table);
     let mut largest: f64 = 0.0;
     for (row, at) in (0..table.rows()).flat_map(|row| (0..table.dim()).map(move |at| (row, at))) {
-        let entries = gradients.rows.iter().enumerate().filter(|entry| *entry.1 as usize == row);
-        let computed: f64 = entries.map(|(entry, _)| f64::from(gradients.values.row(entry)[at])).sum();
+        let entries = gradients
+            .rows
+            .iter()
+            .enumerate()
+            .filter(|entry| *entry.1 as usize == row);
+        let computed: f64 = entries
+            .map(|(entry, _)| f64::from(gradients.values.row(entry)[at]))
+            .sum();
         let value = rows[row][at];
         let [above, below, _] = [STEP, -STEP, 0.0].map(|step| {
             rows[row][at] = value + step;

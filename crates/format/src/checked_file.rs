@@ -19,7 +19,10 @@ const BLOCK: usize = 256 << 10;
 /// Opens a file of the store for reading, unless it is a link, a pipe or the like.
 pub(crate) fn open_plain(path: &Path) -> io::Result<File> {
     if !fs::symlink_metadata(path)?.is_file() {
-        return Err(io::Error::new(io::ErrorKind::InvalidData, "it is not a plain file"));
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidData,
+            "it is not a plain file",
+        ));
     }
     File::open(path)
 }
@@ -29,7 +32,10 @@ pub(crate) fn read_plain(path: &Path) -> io::Result<Vec<u8>> {
     const LIMIT: u64 = 256 << 20;
     let file = open_plain(path)?;
     if file.metadata()?.len() > LIMIT {
-        return Err(io::Error::new(io::ErrorKind::InvalidData, "it is far too large"));
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidData,
+            "it is far too large",
+        ));
     }
     let mut bytes = Vec::new();
     io::Read::read_to_end(&mut &file, &mut bytes)?;
@@ -39,8 +45,12 @@ pub(crate) fn read_plain(path: &Path) -> io::Result<Vec<u8>> {
 /// Tells a model's file that is gone or replaced from one that could not be read just now.
 pub(crate) fn opened<T>(result: io::Result<T>, path: &Path) -> Result<T> {
     match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(damaged(path, "it is missing")),
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(damaged(path, "it is truncated")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(damaged(path, "it is missing"))
+        }
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+            Err(damaged(path, "it is truncated"))
+        }
         Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(damaged(path, error)),
         other => other.during("read", path),
     }
@@ -56,7 +66,11 @@ pub(crate) struct CheckedFile {
 
 impl CheckedFile {
     pub fn new(path: PathBuf, sum: FileSum) -> Self {
-        Self { held: Arc::default(), path, sum }
+        Self {
+            held: Arc::default(),
+            path,
+            sum,
+        }
     }
 
     /// Opens the file, unless it is open, and keeps it so while the result lives.
@@ -68,7 +82,13 @@ impl CheckedFile {
         let file = Arc::new(opened(open_plain(&self.path), &self.path)?);
         let bytes = file.metadata().during("read", &self.path)?.len();
         if bytes != self.sum.bytes || bytes.div_ceil(BLOCK as u64) != self.sum.blocks.len() as u64 {
-            return Err(damaged(&self.path, format!("it has {bytes} bytes, and the manifest says {}", self.sum.bytes)));
+            return Err(damaged(
+                &self.path,
+                format!(
+                    "it has {bytes} bytes, and the manifest says {}",
+                    self.sum.bytes
+                ),
+            ));
         }
         *held = Arc::downgrade(&file);
         Ok(file)
@@ -85,19 +105,26 @@ impl CheckedFile {
             .ok_or_else(|| damaged(&self.path, "it points past its own end"))?;
         let first = start / BLOCK as u64;
         let from = first * BLOCK as u64;
-        let mut bytes = vec![0; (end.next_multiple_of(BLOCK as u64).min(self.len()) - from) as usize];
+        let mut bytes =
+            vec![0; (end.next_multiple_of(BLOCK as u64).min(self.len()) - from) as usize];
         opened(read_at(&*self.hold()?, &mut bytes, from), &self.path)?;
-        if !bytes.chunks(BLOCK).zip(&self.sum.blocks[first as usize..]).all(|(block, sum)| sha256(block) == *sum) {
+        if !bytes
+            .chunks(BLOCK)
+            .zip(&self.sum.blocks[first as usize..])
+            .all(|(block, sum)| sha256(block) == *sum)
+        {
             return Err(damaged(&self.path, "its checksum does not match"));
         }
         Ok(Bytes::from(bytes).slice((start - from) as usize..(end - from) as usize))
     }
 
     pub fn verify(&self, cancelled: Cancelled) -> Result<()> {
-        (0..self.sum.blocks.len()).into_par_iter().try_for_each(|block| {
-            proceed(cancelled)?;
-            self.read((block * BLOCK) as u64, 1).map(drop)
-        })
+        (0..self.sum.blocks.len())
+            .into_par_iter()
+            .try_for_each(|block| {
+                proceed(cancelled)?;
+                self.read((block * BLOCK) as u64, 1).map(drop)
+            })
     }
 }
 
@@ -121,14 +148,24 @@ pub(crate) struct SummingWriter {
 
 impl SummingWriter {
     pub fn new(file: File) -> Self {
-        Self { file, pending: Vec::new(), sum: FileSum { bytes: 0, blocks: Vec::new() }, unsynced: 0 }
+        Self {
+            file,
+            pending: Vec::new(),
+            sum: FileSum {
+                bytes: 0,
+                blocks: Vec::new(),
+            },
+            unsynced: 0,
+        }
     }
 
     /// Writes the first `len` pending bytes, and hashes them meanwhile.
     fn drain(&mut self, len: usize) -> io::Result<()> {
         let bytes = &self.pending[..len];
-        let (written, sums) =
-            rayon::join(|| self.file.write_all(bytes), || bytes.par_chunks(BLOCK).map(sha256).collect::<Vec<_>>());
+        let (written, sums) = rayon::join(
+            || self.file.write_all(bytes),
+            || bytes.par_chunks(BLOCK).map(sha256).collect::<Vec<_>>(),
+        );
         written?;
         self.sum.blocks.extend(sums);
         self.sum.bytes += len as u64;

@@ -25,11 +25,20 @@ impl Store {
     }
 
     /// Keeps `bytes` beside the model, in place of any earlier ones of this `kind`.
-    pub fn write_derived(&self, id: &ModelId, kind: &str, bytes: &[u8], cancelled: Cancelled) -> Result<()> {
+    pub fn write_derived(
+        &self,
+        id: &ModelId,
+        kind: &str,
+        bytes: &[u8],
+        cancelled: Cancelled,
+    ) -> Result<()> {
         let write = |file: &mut BufWriter<File>, path: &Path| {
-            file.write_all(bytes).and_then(|()| file.write_all(sha256(bytes).as_bytes())).during("write", path)
+            file.write_all(bytes)
+                .and_then(|()| file.write_all(sha256(bytes).as_bytes()))
+                .during("write", path)
         };
-        self.place_beside(DERIVED, id, kind, cancelled, write).map(drop)
+        self.place_beside(DERIVED, id, kind, cancelled, write)
+            .map(drop)
     }
 
     /// What [`Self::write_derived`] kept, unless it is missing or damaged, and so has to be made again.
@@ -37,7 +46,12 @@ impl Store {
         let path = self.path_in(DERIVED, id, kind)?;
         let mut bytes = Vec::new();
         match open_plain(&path).and_then(|mut file| file.read_to_end(&mut bytes)) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidData) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::InvalidData
+                ) =>
+            {
                 return Ok(None);
             }
             read => read.during("read", &path)?,
@@ -58,9 +72,16 @@ impl Store {
         let path = self.path_in(folder, id, kind)?;
         let staging = self.stage(cancelled)?;
         let staged = staging.path(kind);
-        let mut file = BufWriter::new(self.privacy().create_file(&staged).during("create", &path)?);
+        let mut file = BufWriter::new(
+            self.privacy()
+                .create_file(&staged)
+                .during("create", &path)?,
+        );
         write(&mut file, &path)?;
-        file.into_inner().map_err(io::Error::from).and_then(|file| file.sync_all()).during("write", &path)?;
+        file.into_inner()
+            .map_err(io::Error::from)
+            .and_then(|file| file.sync_all())
+            .during("write", &path)?;
 
         // Under the lock, a model that is dropped meanwhile leaves no file behind.
         let _store = self.lock(cancelled)?;
@@ -69,7 +90,10 @@ impl Store {
         }
         let folder = self.root().join(folder);
         self.ensure_folder(&folder).during("create", &folder)?;
-        if fs::symlink_metadata(&folder).during("read", &folder)?.is_symlink() {
+        if fs::symlink_metadata(&folder)
+            .during("read", &folder)?
+            .is_symlink()
+        {
             return Err(Error::Invalid(format!(
                 "{} is a link, which walkvec does not follow; remove it",
                 folder.display()
@@ -82,8 +106,14 @@ impl Store {
 
     pub(crate) fn remove_derived(&self, id: &ModelId) {
         let folders = [EXPORTS, DERIVED].map(|folder| self.root().join(folder));
-        let plain = folders.iter().filter(|folder| fs::symlink_metadata(folder).is_ok_and(|found| found.is_dir()));
-        let files = plain.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let plain = folders
+            .iter()
+            .filter(|folder| fs::symlink_metadata(folder).is_ok_and(|found| found.is_dir()));
+        let files = plain
+            .flat_map(fs::read_dir)
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         files
             .filter(|file| file.file_stem().is_some_and(|stem| stem == id.as_str()))
             .for_each(|file| _ = fs::remove_file(file));

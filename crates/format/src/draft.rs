@@ -11,8 +11,8 @@ use crate::error::During;
 use crate::staging::sync_folder;
 use crate::write::{Batches, EDGE_COLUMNS, LinkTable, TRIPLE_COLUMNS, write_parquet};
 use crate::{
-    Cancelled, Error, FORMAT_VERSION, Identity, KeyType, MANIFEST, Manifest, ModelId, Part, Recipe, Result, Store,
-    VectorSource,
+    Cancelled, Error, FORMAT_VERSION, Identity, KeyType, MANIFEST, Manifest, ModelId, Part, Recipe,
+    Result, Store, VectorSource,
 };
 
 /// One of a model's tables. Each has its own shape.
@@ -45,8 +45,16 @@ impl Contents<'_> {
     fn batches(&self) -> Box<dyn Batches + '_> {
         match *self {
             Self::Vectors(ref vectors) => Box::new(&**vectors),
-            Self::Edges { ends, weights } => Box::new(LinkTable { names: EDGE_COLUMNS, links: ends, weights }),
-            Self::Triples(triples) => Box::new(LinkTable { names: TRIPLE_COLUMNS, links: triples, weights: None }),
+            Self::Edges { ends, weights } => Box::new(LinkTable {
+                names: EDGE_COLUMNS,
+                links: ends,
+                weights,
+            }),
+            Self::Triples(triples) => Box::new(LinkTable {
+                names: TRIPLE_COLUMNS,
+                links: triples,
+                weights: None,
+            }),
             Self::Columns(ref batch) => Box::new(batch.clone()),
         }
     }
@@ -54,13 +62,26 @@ impl Contents<'_> {
 
 impl Draft<'_> {
     /// Writes the model into the new folder `folder`, and syncs all of it.
-    pub(crate) fn write(self, store: &Store, folder: &Path, cancelled: Cancelled) -> Result<ModelId> {
+    pub(crate) fn write(
+        self,
+        store: &Store,
+        folder: &Path,
+        cancelled: Cancelled,
+    ) -> Result<ModelId> {
         let Some(Contents::Vectors(embeddings)) = self.tables.get(&Part::EMBEDDINGS) else {
             return Err(Error::Invalid("a model needs a table of embeddings".into()));
         };
-        store.privacy().create_folder(folder).during("create", folder)?;
+        store
+            .privacy()
+            .create_folder(folder)
+            .during("create", folder)?;
         let write = |(part, contents): (&Part, &Contents)| {
-            let sum = write_parquet(&*contents.batches(), &folder.join(part.file_name()), store.privacy(), cancelled)?;
+            let sum = write_parquet(
+                &*contents.batches(),
+                &folder.join(part.file_name()),
+                store.privacy(),
+                cancelled,
+            )?;
             Ok((part.clone(), sum))
         };
         let id = self.identity.id();
@@ -78,7 +99,9 @@ impl Draft<'_> {
             files: self.tables.par_iter().map(write).collect::<Result<_>>()?,
         };
         let path = folder.join(MANIFEST);
-        store.write_file(&path, &manifest.to_bytes()).during("write", &path)?;
+        store
+            .write_file(&path, &manifest.to_bytes())
+            .during("write", &path)?;
         sync_folder(folder)?;
         Ok(manifest.id)
     }

@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action} {}: {source}", path.display())]
-    Io { action: &'static str, path: PathBuf, source: io::Error },
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        source: io::Error,
+    },
     #[error("{} is damaged: {reason}; train the model again to repair it, or drop it", path.display())]
     Damaged { path: PathBuf, reason: String },
     #[error(
@@ -13,7 +17,11 @@ pub enum Error {
     )]
     DamagedNames { path: PathBuf, reason: String },
     #[error("{} has format version {found}, and this release reads up to version {known}; upgrade walkvec", path.display())]
-    LaterFormat { path: PathBuf, found: u64, known: u64 },
+    LaterFormat {
+        path: PathBuf,
+        found: u64,
+        known: u64,
+    },
     #[error("unknown model '{reference}' in the store {}", store.display())]
     UnknownModel { reference: String, store: PathBuf },
     #[error("{0}")]
@@ -32,11 +40,18 @@ pub fn never_cancelled() -> bool {
 }
 
 pub(crate) fn proceed(cancelled: Cancelled) -> Result<()> {
-    if cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    if cancelled() {
+        Err(Error::Cancelled)
+    } else {
+        Ok(())
+    }
 }
 
 pub(crate) fn damaged(path: &Path, reason: impl ToString) -> Error {
-    Error::Damaged { path: path.to_owned(), reason: reason.to_string() }
+    Error::Damaged {
+        path: path.to_owned(),
+        reason: reason.to_string(),
+    }
 }
 
 pub(crate) trait During<T> {
@@ -46,6 +61,10 @@ pub(crate) trait During<T> {
 
 impl<T, E: Into<io::Error>> During<T> for std::result::Result<T, E> {
     fn during(self, action: &'static str, path: &Path) -> Result<T> {
-        self.map_err(|source| Error::Io { action, path: path.to_owned(), source: source.into() })
+        self.map_err(|source| Error::Io {
+            action,
+            path: path.to_owned(),
+            source: source.into(),
+        })
     }
 }

@@ -29,9 +29,11 @@ impl Store {
         cancelled: Cancelled,
     ) -> Result<PathBuf> {
         match format {
-            ExportFormat::Arrow => self.place_beside(EXPORTS, id, "arrow", cancelled, |file, path| {
-                write_arrow(file, &vectors, path, cancelled)
-            }),
+            ExportFormat::Arrow => {
+                self.place_beside(EXPORTS, id, "arrow", cancelled, |file, path| {
+                    write_arrow(file, &vectors, path, cancelled)
+                })
+            }
             ExportFormat::Word2vec => {
                 vectors.keys.iter().try_for_each(check_word)?;
                 self.place_beside(EXPORTS, id, "txt", cancelled, |file, path| {
@@ -45,7 +47,11 @@ impl Store {
 fn check_word(key: Key) -> Result<()> {
     let reason = match key {
         Key::Blob(_) => "is a BLOB",
-        Key::Text(_) if key.to_string().contains(|letter: char| letter.is_whitespace() || letter.is_control()) => {
+        Key::Text(_)
+            if key
+                .to_string()
+                .contains(|letter: char| letter.is_whitespace() || letter.is_control()) =>
+        {
             "has white space or a control character"
         }
         _ => return Ok(()),
@@ -56,17 +62,34 @@ fn check_word(key: Key) -> Result<()> {
     )))
 }
 
-fn write_arrow(file: &mut impl Write, vectors: &dyn VectorSource, path: &Path, cancelled: Cancelled) -> Result<()> {
-    let mut writer =
-        FileWriter::try_new(file, &vectors.batch(0..0).schema()).map_err(io::Error::other).during("write", path)?;
+fn write_arrow(
+    file: &mut impl Write,
+    vectors: &dyn VectorSource,
+    path: &Path,
+    cancelled: Cancelled,
+) -> Result<()> {
+    let mut writer = FileWriter::try_new(file, &vectors.batch(0..0).schema())
+        .map_err(io::Error::other)
+        .during("write", path)?;
     for rows in vectors.groups() {
         proceed(cancelled)?;
-        writer.write(&vectors.batch(rows)).map_err(io::Error::other).during("write", path)?;
+        writer
+            .write(&vectors.batch(rows))
+            .map_err(io::Error::other)
+            .during("write", path)?;
     }
-    writer.finish().map_err(io::Error::other).during("write", path)
+    writer
+        .finish()
+        .map_err(io::Error::other)
+        .during("write", path)
 }
 
-fn write_words(file: &mut impl Write, vectors: Vectors, path: &Path, cancelled: Cancelled) -> Result<()> {
+fn write_words(
+    file: &mut impl Write,
+    vectors: Vectors,
+    path: &Path,
+    cancelled: Cancelled,
+) -> Result<()> {
     /// A space, a sign, and a float's usual digits.
     const BYTES_PER_NUMBER: usize = 12;
     writeln!(file, "{} {}", vectors.keys.len(), vectors.dim).during("write", path)?;
@@ -84,7 +107,9 @@ fn write_words(file: &mut impl Write, vectors: Vectors, path: &Path, cancelled: 
     for rows in (&vectors as &dyn VectorSource).groups() {
         proceed(cancelled)?;
         let lines: io::Result<Vec<_>> = rows.into_par_iter().map(line).collect();
-        lines.and_then(|lines| file.write_all(&lines.concat())).during("write", path)?;
+        lines
+            .and_then(|lines| file.write_all(&lines.concat()))
+            .during("write", path)?;
     }
     Ok(())
 }

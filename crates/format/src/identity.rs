@@ -25,7 +25,11 @@ impl TryFrom<String> for ModelId {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self> {
-        if text.len() == 64 && text.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
+        if text.len() == 64
+            && text
+                .bytes()
+                .all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+        {
             Ok(Self(text))
         } else {
             Err(Error::Invalid(format!("{text:?} is not a model id")))
@@ -63,7 +67,10 @@ impl Identity {
             text += &match value {
                 Value::String(string) => format!("{name} text {}\n", hex::encode(string)),
                 Value::Number(real) if real.is_f64() => {
-                    format!("{name} real {:016x}\n", real.as_f64().unwrap_or_default().to_bits())
+                    format!(
+                        "{name} real {:016x}\n",
+                        real.as_f64().unwrap_or_default().to_bits()
+                    )
                 }
                 other => format!("{name} {other}\n"),
             };
@@ -85,7 +92,10 @@ pub struct InputDigest<'a> {
 
 impl<'a> InputDigest<'a> {
     pub fn new(cancelled: Cancelled<'a>) -> Self {
-        Self { hash: Sha256::new(), cancelled }
+        Self {
+            hash: Sha256::new(),
+            cancelled,
+        }
     }
 
     /// The number of items, then their bytes.
@@ -105,9 +115,16 @@ impl<'a> InputDigest<'a> {
     /// The type, the integer keys as an array, the number of other keys, and each as an array.
     pub fn keys(&mut self, keys: &Keys) -> Result<&mut Self> {
         self.key_type(keys.key_type());
-        let integers = keys.iter().map_while(|key| if let Key::Integer(integer) = key { Some(integer) } else { None });
+        let integers = keys.iter().map_while(|key| {
+            if let Key::Integer(integer) = key {
+                Some(integer)
+            } else {
+                None
+            }
+        });
         self.array(&integers.collect::<Vec<_>>())?;
-        self.hash.update(((keys.len() - keys.integer_count()) as u64).to_le_bytes());
+        self.hash
+            .update(((keys.len() - keys.integer_count()) as u64).to_le_bytes());
         for key in keys.iter() {
             if let Key::Text(bytes) | Key::Blob(bytes) = key {
                 self.array(bytes)?;

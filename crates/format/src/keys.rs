@@ -32,13 +32,16 @@ impl<'a> Key<'a> {
     pub fn text(text: &'a [u8]) -> Self {
         let plain = matches!(text, [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..])
             && text.len() <= "-9223372036854775808".len();
-        let integer = plain.then(|| str::from_utf8(text).ok()?.parse().ok()).flatten();
+        let integer = plain
+            .then(|| str::from_utf8(text).ok()?.parse().ok())
+            .flatten();
         integer.map_or(Self::Text(text), Self::Integer)
     }
 
     /// The integer that a whole number equals, if there is one.
     pub fn real(real: f64) -> Option<Self> {
-        (real.fract() == 0.0 && real >= i64::MIN as f64 && real < i64::MAX as f64).then_some(Self::Integer(real as i64))
+        (real.fract() == 0.0 && real >= i64::MIN as f64 && real < i64::MAX as f64)
+            .then_some(Self::Integer(real as i64))
     }
 }
 
@@ -67,7 +70,9 @@ impl Strings {
     /// Adds one string that is made of `parts`.
     #[inline]
     pub fn push_parts<const N: usize>(&mut self, parts: [&[u8]; N]) {
-        parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
+        parts
+            .iter()
+            .for_each(|part| self.bytes.extend_from_slice(part));
         self.ends.push(self.bytes.len());
     }
 
@@ -106,18 +111,31 @@ pub struct Keys {
 
 impl Keys {
     pub fn new(key_type: KeyType) -> Self {
-        Self { key_type, integers: Vec::new(), strings: Strings::default(), index: OnceLock::new() }
+        Self {
+            key_type,
+            integers: Vec::new(),
+            strings: Strings::default(),
+            index: OnceLock::new(),
+        }
     }
 
     /// Appends a key, or returns false if it is out of order, or not a valid key of this type.
     #[must_use]
     pub fn push(&mut self, key: Key) -> bool {
-        if self.len().checked_sub(1).is_some_and(|last| self.get(last) >= key) {
+        if self
+            .len()
+            .checked_sub(1)
+            .is_some_and(|last| self.get(last) >= key)
+        {
             return false;
         }
         match (key, self.key_type) {
-            (Key::Integer(integer), KeyType::Integer | KeyType::Text) => self.integers.push(integer),
-            (Key::Text(text), KeyType::Text) if str::from_utf8(text).is_ok() => self.strings.push(text),
+            (Key::Integer(integer), KeyType::Integer | KeyType::Text) => {
+                self.integers.push(integer)
+            }
+            (Key::Text(text), KeyType::Text) if str::from_utf8(text).is_ok() => {
+                self.strings.push(text)
+            }
             (Key::Blob(blob), KeyType::Blob) => self.strings.push(blob),
             _ => return false,
         }
@@ -163,10 +181,13 @@ impl Keys {
     /// The row of `key`. The first call may build a hash index.
     #[inline]
     pub fn find(&self, key: Key) -> Option<usize> {
-        if let (Key::Integer(integer), Some(&first), Some(&last)) = (key, self.integers.first(), self.integers.last())
+        if let (Key::Integer(integer), Some(&first), Some(&last)) =
+            (key, self.integers.first(), self.integers.last())
             && last.abs_diff(first) == self.integers.len() as u64 - 1
         {
-            return (first..=last).contains(&integer).then(|| integer.abs_diff(first) as usize);
+            return (first..=last)
+                .contains(&integer)
+                .then(|| integer.abs_diff(first) as usize);
         }
         let (hasher, table) = self.index.get_or_init(|| {
             let hasher = DefaultHashBuilder::default();
@@ -175,7 +196,9 @@ impl Keys {
             (0..self.len() as u32).for_each(|row| _ = table.insert_unique(hash(&row), row, hash));
             (hasher, table)
         });
-        table.find(hasher.hash_one(key), |&row| self.get(row as usize) == key).map(|&row| row as usize)
+        table
+            .find(hasher.hash_one(key), |&row| self.get(row as usize) == key)
+            .map(|&row| row as usize)
     }
 
     /// The row of `key` by binary search, for when one look-up is not worth an index.
@@ -184,7 +207,11 @@ impl Keys {
         let mut high = self.len();
         while low < high {
             let middle = low.midpoint(high);
-            if self.get(middle) < key { low = middle + 1 } else { high = middle }
+            if self.get(middle) < key {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
         (low < self.len() && self.get(low) == key).then_some(low)
     }

@@ -61,7 +61,10 @@ pub struct Manifest {
 impl Manifest {
     pub fn to_bytes(&self) -> Vec<u8> {
         let json = serde_json::to_string_pretty(self).expect("a manifest's keys are all text");
-        let body = format!("{}{SEAL_START}", json.strip_suffix("\n}").expect("it is an object"));
+        let body = format!(
+            "{}{SEAL_START}",
+            json.strip_suffix("\n}").expect("it is an object")
+        );
         format!("{body}{}{SEAL_END}", sha256(body.as_bytes())).into_bytes()
     }
 
@@ -71,12 +74,19 @@ impl Manifest {
         struct Versioned {
             format_version: u64,
         }
-        let Versioned { format_version: found } =
-            serde_json::from_slice(bytes).map_err(|error| damaged(path, error))?;
+        let Versioned {
+            format_version: found,
+        } = serde_json::from_slice(bytes).map_err(|error| damaged(path, error))?;
         if found > FORMAT_VERSION {
-            return Err(Error::LaterFormat { path: path.to_owned(), found, known: FORMAT_VERSION });
+            return Err(Error::LaterFormat {
+                path: path.to_owned(),
+                found,
+                known: FORMAT_VERSION,
+            });
         }
-        let sealed = bytes.strip_suffix(SEAL_END.as_bytes()).and_then(<[u8]>::split_last_chunk::<64>);
+        let sealed = bytes
+            .strip_suffix(SEAL_END.as_bytes())
+            .and_then(<[u8]>::split_last_chunk::<64>);
         if sealed.is_none_or(|(body, checksum)| sha256(body).as_bytes() != checksum) {
             return Err(damaged(path, "its checksum does not match"));
         }
@@ -85,7 +95,10 @@ impl Manifest {
             return Err(damaged(path, "its id does not follow from its content"));
         }
         // Readers allocate by these counts, so the file must be large enough to hold them.
-        let floats = manifest.files.get(&Part::EMBEDDINGS).map_or(0, |file| file.bytes / 4);
+        let floats = manifest
+            .files
+            .get(&Part::EMBEDDINGS)
+            .map_or(0, |file| file.bytes / 4);
         if !(1..=floats).contains(&(manifest.keys as u64).saturating_mul(manifest.dim as u64)) {
             return Err(damaged(path, "its counts do not fit its files"));
         }
@@ -94,6 +107,8 @@ impl Manifest {
 
     /// The size of the model's Parquet files.
     pub fn bytes(&self) -> u64 {
-        self.files.values().fold(0, |total, file| total.saturating_add(file.bytes))
+        self.files
+            .values()
+            .fold(0, |total, file| total.saturating_add(file.bytes))
     }
 }

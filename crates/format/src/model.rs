@@ -31,7 +31,12 @@ pub struct Hold {
 
 impl Hold {
     fn of(files: &BTreeMap<Part, CheckedFile>) -> Result<Self> {
-        Ok(Self { _files: files.values().map(CheckedFile::hold).collect::<Result<_>>()? })
+        Ok(Self {
+            _files: files
+                .values()
+                .map(CheckedFile::hold)
+                .collect::<Result<_>>()?,
+        })
     }
 }
 
@@ -44,16 +49,29 @@ pub struct EdgeRows {
 impl Model {
     pub(crate) fn open(folder: PathBuf, manifest: Manifest) -> Result<Self> {
         let checked = |(part, sum): (&Part, &FileSum)| {
-            (part.clone(), CheckedFile::new(folder.join(part.file_name()), sum.clone()))
+            (
+                part.clone(),
+                CheckedFile::new(folder.join(part.file_name()), sum.clone()),
+            )
         };
         let files: BTreeMap<_, _> = manifest.files.iter().map(checked).collect();
         let own_hold = Some(Hold::of(&files)?);
         let vectors = |part: Part| files.get(&part).cloned().map(VectorFile::open).transpose();
-        let embeddings = vectors(Part::EMBEDDINGS)?.expect("a checked manifest lists the embeddings");
+        let embeddings =
+            vectors(Part::EMBEDDINGS)?.expect("a checked manifest lists the embeddings");
         if embeddings.rows() != manifest.keys || embeddings.dim() != manifest.dim {
-            return Err(embeddings.parquet.damaged("its shape is not the manifest's"));
+            return Err(embeddings
+                .parquet
+                .damaged("its shape is not the manifest's"));
         }
-        Ok(Self { embeddings, relations: vectors(Part::RELATIONS)?, files, own_hold, manifest, folder })
+        Ok(Self {
+            embeddings,
+            relations: vectors(Part::RELATIONS)?,
+            files,
+            own_hold,
+            manifest,
+            folder,
+        })
     }
 
     /// Keeps the files open while the result lives.
@@ -86,12 +104,19 @@ impl Model {
 
     /// Any part that holds keys and vectors.
     pub fn vectors(&self, part: &Part) -> Result<Option<VectorFile>> {
-        self.files.get(part).cloned().map(VectorFile::open).transpose()
+        self.files
+            .get(part)
+            .cloned()
+            .map(VectorFile::open)
+            .transpose()
     }
 
     /// Any part, as a batch for each row group.
     pub fn batches(&self, part: &Part, cancelled: Cancelled) -> Result<Option<Vec<RecordBatch>>> {
-        self.files.get(part).map(|file| ParquetFile::open(file.clone())?.read_all(cancelled)).transpose()
+        self.files
+            .get(part)
+            .map(|file| ParquetFile::open(file.clone())?.read_all(cancelled))
+            .transpose()
     }
 
     /// A node model's edges.
@@ -105,7 +130,11 @@ impl Model {
 
     /// A knowledge graph's `[head, relation, tail]` rows, in ascending order.
     pub fn triples(&self, cancelled: Cancelled) -> Result<Option<Vec<[u32; 3]>>> {
-        let limits = [self.manifest.keys, self.relations().map_or(0, VectorFile::rows), self.manifest.keys];
+        let limits = [
+            self.manifest.keys,
+            self.relations().map_or(0, VectorFile::rows),
+            self.manifest.keys,
+        ];
         self.files
             .get(&Part::TRIPLES)
             .map(|file| Ok(read_links(file, TRIPLE_COLUMNS, limits, cancelled)?.0))
@@ -114,7 +143,9 @@ impl Model {
 
     /// Checks every byte of every file.
     pub fn verify(&self, cancelled: Cancelled) -> Result<()> {
-        self.files.values().try_for_each(|file| file.verify(cancelled))
+        self.files
+            .values()
+            .try_for_each(|file| file.verify(cancelled))
     }
 }
 
@@ -136,10 +167,19 @@ fn read_links<const N: usize>(
         proceed(cancelled)?;
         let columns: Option<Vec<_>> = names
             .iter()
-            .map(|name| Some(batch.column_by_name(name)?.as_primitive_opt::<Int32Type>()?.values()))
+            .map(|name| {
+                Some(
+                    batch
+                        .column_by_name(name)?
+                        .as_primitive_opt::<Int32Type>()?
+                        .values(),
+                )
+            })
             .collect();
         let columns = columns.ok_or_else(|| parquet.damaged("it lacks a column of row numbers"))?;
-        links.extend((0..batch.num_rows()).map(|row| std::array::from_fn(|at| columns[at][row] as u32)));
+        links.extend(
+            (0..batch.num_rows()).map(|row| std::array::from_fn(|at| columns[at][row] as u32)),
+        );
         weights.extend(
             batch
                 .column_by_name(WEIGHT_COLUMN)
@@ -148,11 +188,16 @@ fn read_links<const N: usize>(
                 .flat_map(|column| column.values()),
         );
     }
-    let in_range =
-        links.iter().all(|link: &[u32; N]| link.iter().zip(limits).all(|(&row, limit)| (row as usize) < limit));
+    let in_range = links.iter().all(|link: &[u32; N]| {
+        link.iter()
+            .zip(limits)
+            .all(|(&row, limit)| (row as usize) < limit)
+    });
     if !in_range
         || !links.is_sorted_by(|a, b| a < b)
-        || !weights.iter().all(|&weight: &f64| weight > 0.0 && weight.is_finite())
+        || !weights
+            .iter()
+            .all(|&weight: &f64| weight > 0.0 && weight.is_finite())
     {
         return Err(parquet.damaged("its rows are out of range or out of order"));
     }

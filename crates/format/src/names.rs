@@ -20,13 +20,16 @@ pub(crate) type Names = BTreeMap<String, ModelId>;
 pub(crate) type History = BTreeMap<String, Vec<ModelId>>;
 
 pub(crate) fn could_be_id(text: &str) -> bool {
-    (MIN_ID_PREFIX..=64).contains(&text.len()) && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+    (MIN_ID_PREFIX..=64).contains(&text.len())
+        && text.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
 /// Refuses what cannot be a model's name. A name is never used as a path.
 pub fn check_name(name: &str) -> Result<()> {
     if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
-        Err(Error::Invalid(format!("a model's name must have 1 to {MAX_NAME_BYTES} bytes, and no control characters")))
+        Err(Error::Invalid(format!(
+            "a model's name must have 1 to {MAX_NAME_BYTES} bytes, and no control characters"
+        )))
     } else if could_be_id(name) {
         Err(Error::Invalid(format!(
             "the name '{name}' could be read as a model id, being {MIN_ID_PREFIX} or more hex digits; \
@@ -41,9 +44,15 @@ pub fn check_name(name: &str) -> Result<()> {
 pub(crate) fn read<T: DeserializeOwned + Default>(store: &Path, file: &str) -> Result<T> {
     let path = store.join(file);
     match read_plain(&path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(T::default()),
-        bytes => serde_json::from_slice(&bytes.during("read", &path)?)
-            .map_err(|error| Error::DamagedNames { reason: error.to_string(), path }),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(T::default())
+        }
+        bytes => serde_json::from_slice(&bytes.during("read", &path)?).map_err(|error| {
+            Error::DamagedNames {
+                reason: error.to_string(),
+                path,
+            }
+        }),
     }
 }
 

@@ -37,16 +37,24 @@ impl TryFrom<String> for Part {
 
     fn try_from(file_name: String) -> Result<Self> {
         let name = file_name.strip_suffix(EXTENSION);
-        Self::named(name.ok_or_else(|| Error::Invalid(format!("{file_name:?} is not a Parquet file's name")))?)
+        Self::named(
+            name.ok_or_else(|| {
+                Error::Invalid(format!("{file_name:?} is not a Parquet file's name"))
+            })?,
+        )
     }
 }
 
 /// Refuses a name that would not be safe in a path on every system.
 pub(crate) fn check_plain(name: &str) -> Result<()> {
     const MAX_BYTES: usize = 64;
-    let is_plain = name.bytes().all(|letter| matches!(letter, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+    let is_plain = name
+        .bytes()
+        .all(|letter| matches!(letter, b'a'..=b'z' | b'0'..=b'9' | b'_'));
     if is_plain && (1..=MAX_BYTES).contains(&name.len()) {
         return Ok(());
     }
-    Err(Error::Invalid(format!("{name:?} must be 1 to {MAX_BYTES} lower-case letters, digits and underscores")))
+    Err(Error::Invalid(format!(
+        "{name:?} must be 1 to {MAX_BYTES} lower-case letters, digits and underscores"
+    )))
 }

@@ -31,7 +31,10 @@ impl Privacy {
         let builder = &mut fs::DirBuilder::new();
         // Whoever may read the files may enter the folder.
         #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(builder, self.file_mode() | (self.file_mode() & 0o444) >> 2);
+        std::os::unix::fs::DirBuilderExt::mode(
+            builder,
+            self.file_mode() | (self.file_mode() & 0o444) >> 2,
+        );
         builder.create(path)?;
         self.share_owner(path)
     }
@@ -43,16 +46,23 @@ impl Privacy {
     pub fn like(path: &Path) -> io::Result<Self> {
         use std::os::unix::fs::MetadataExt;
         let found = fs::metadata(path)?;
-        Ok(Self(Some(Ownership { mode: found.mode(), user: found.uid(), group: found.gid() })))
+        Ok(Self(Some(Ownership {
+            mode: found.mode(),
+            user: found.uid(),
+            group: found.gid(),
+        })))
     }
 
     fn file_mode(self) -> u32 {
-        self.0.map_or(0o666, |ownership| ownership.mode & 0o666 | 0o600)
+        self.0
+            .map_or(0o666, |ownership| ownership.mode & 0o666 | 0o600)
     }
 
     fn share_owner(self, path: &Path) -> io::Result<()> {
         use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
-        let Some(Ownership { user, group, .. }) = self.0 else { return Ok(()) };
+        let Some(Ownership { user, group, .. }) = self.0 else {
+            return Ok(());
+        };
         // Only root may give a file away, and only a member may give it to a group.
         _ = lchown(path, Some(user), Some(group)).or_else(|_| lchown(path, None, Some(group)));
         let made = fs::symlink_metadata(path)?;

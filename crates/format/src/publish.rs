@@ -20,7 +20,12 @@ impl Store {
 
     /// Adds a model and moves `name` to it. An intact model of the same id is kept; a damaged one
     /// is replaced.
-    pub fn publish(&self, draft: Draft, name: Option<&str>, cancelled: Cancelled) -> Result<ModelId> {
+    pub fn publish(
+        &self,
+        draft: Draft,
+        name: Option<&str>,
+        cancelled: Cancelled,
+    ) -> Result<ModelId> {
         name.map_or(Ok(()), check_name)?;
         let staging = self.stage(cancelled)?;
         let staged = staging.path("model");
@@ -43,7 +48,11 @@ impl Store {
     pub fn set_name(&self, name: &str, id: &ModelId, cancelled: Cancelled) -> Result<()> {
         check_name(name)?;
         let lock = self.lock_and_sweep(cancelled)?;
-        if self.contains(id) { self.move_name(&lock, name, id) } else { Err(self.unknown(id.as_str())) }
+        if self.contains(id) {
+            self.move_name(&lock, name, id)
+        } else {
+            Err(self.unknown(id.as_str()))
+        }
     }
 
     fn move_name(&self, lock: &Lock, name: &str, id: &ModelId) -> Result<()> {
@@ -68,10 +77,15 @@ impl Store {
         let lock = self.lock_and_sweep(cancelled)?;
         let names = self.names()?;
         let name_count = |id: &ModelId| names.values().filter(|&named| named == id).count();
-        let current_counts = names.get(name).is_some_and(|current| name_count(current) == 1);
+        let current_counts = names
+            .get(name)
+            .is_some_and(|current| name_count(current) == 1);
         let mut history: History = names::read(self.root(), HISTORY)?;
         let losers = history.remove(name).unwrap_or_default();
-        let nameless = losers.iter().rev().filter(|id| name_count(id) == 0 && self.contains(id));
+        let nameless = losers
+            .iter()
+            .rev()
+            .filter(|id| name_count(id) == 0 && self.contains(id));
         for id in nameless.skip(keep.saturating_sub(current_counts.into())) {
             proceed(cancelled)?;
             self.remove_locked(&lock, id)?;
@@ -97,14 +111,20 @@ impl Store {
         self.remove_derived(id);
         self.forget_recipes(lock, id)?;
         let was_named = self.forget_names(lock, id)?;
-        if was_stored || was_named { Ok(()) } else { Err(self.unknown(id.as_str())) }
+        if was_stored || was_named {
+            Ok(())
+        } else {
+            Err(self.unknown(id.as_str()))
+        }
     }
 
     /// Takes the id out of both files of names, and says whether it had a name.
     fn forget_names(&self, lock: &Lock, id: &ModelId) -> Result<bool> {
         let mut history: History = unless_damaged(names::read(self.root(), HISTORY))?;
         if history.values().flatten().any(|loser| loser == id) {
-            history.values_mut().for_each(|losers| losers.retain(|loser| loser != id));
+            history
+                .values_mut()
+                .for_each(|losers| losers.retain(|loser| loser != id));
             history.retain(|_, losers| !losers.is_empty());
             self.replace_file(lock, HISTORY, &names::to_bytes(&history))?;
         }

@@ -8,7 +8,9 @@ use arrow_array::{Array, RecordBatch};
 use arrow_schema::DataType;
 use bytes::{Buf, Bytes};
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 use rayon::prelude::*;
@@ -33,14 +35,21 @@ impl ChunkReader for Window {
     type T = bytes::buf::Reader<Bytes>;
 
     fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
-        Ok(self.get_bytes(start, self.len().saturating_sub(start) as usize)?.reader())
+        Ok(self
+            .get_bytes(start, self.len().saturating_sub(start) as usize)?
+            .reader())
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
         if start < self.start || start.saturating_add(length as u64) > self.len() {
-            return Err(ParquetError::EOF("a page lies outside its row group".into()));
+            return Err(ParquetError::EOF(
+                "a page lies outside its row group".into(),
+            ));
         }
-        Ok(self.bytes.slice((start - self.start) as usize..).slice(..length))
+        Ok(self
+            .bytes
+            .slice((start - self.start) as usize..)
+            .slice(..length))
     }
 }
 
@@ -55,9 +64,16 @@ impl ParquetFile {
     pub fn open(file: CheckedFile) -> Result<Self> {
         /// The footer's length, and the magic bytes.
         const TAIL: u64 = 8;
-        let footer = TAIL + u64::from(file.read(file.len().saturating_sub(TAIL), TAIL)?.get_u32_le());
+        let footer = TAIL
+            + u64::from(
+                file.read(file.len().saturating_sub(TAIL), TAIL)?
+                    .get_u32_le(),
+            );
         let start = file.len().saturating_sub(footer);
-        let window = Window { start, bytes: file.read(start, footer)? };
+        let window = Window {
+            start,
+            bytes: file.read(start, footer)?,
+        };
         let metadata = ArrowReaderMetadata::load(&window, ArrowReaderOptions::new())
             .map_err(|error| damaged(&file.path, error))?;
         let mut groups = Vec::new();
@@ -71,7 +87,11 @@ impl ParquetFile {
             groups.push(rows..rows + group.num_rows() as usize);
             rows += group.num_rows() as usize;
         }
-        Ok(Self { file, metadata, groups })
+        Ok(Self {
+            file,
+            metadata,
+            groups,
+        })
     }
 
     pub fn rows(&self) -> usize {
@@ -87,7 +107,8 @@ impl ParquetFile {
     }
 
     pub fn read_all(&self, cancelled: Cancelled) -> Result<Vec<RecordBatch>> {
-        let read = |group| proceed(cancelled).and_then(|()| self.read(group, 0..self.column_count()));
+        let read =
+            |group| proceed(cancelled).and_then(|()| self.read(group, 0..self.column_count()));
         (0..self.groups.len()).into_par_iter().map(read).collect()
     }
 
@@ -115,19 +136,32 @@ impl ParquetFile {
                     && chunk.dictionary_page_offset().is_none()
             })
         });
-        let chunks = chunks.ok_or_else(|| self.damaged("its columns are not laid out as a model's are"))?;
+        let chunks =
+            chunks.ok_or_else(|| self.damaged("its columns are not laid out as a model's are"))?;
         let start = chunks[0].byte_range().0;
         let (last, len) = chunks[chunks.len() - 1].byte_range();
-        let window = Window { start, bytes: self.file.read(start, (last + len).saturating_sub(start))? };
+        let window = Window {
+            start,
+            bytes: self.file.read(start, (last + len).saturating_sub(start))?,
+        };
         let rows = self.groups[group].len();
-        let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(window, self.metadata.clone())
-            .with_row_groups(vec![group])
-            .with_projection(ProjectionMask::leaves(self.metadata.parquet_schema(), columns))
-            .with_batch_size(rows)
-            .build()
+        let mut batches =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(window, self.metadata.clone())
+                .with_row_groups(vec![group])
+                .with_projection(ProjectionMask::leaves(
+                    self.metadata.parquet_schema(),
+                    columns,
+                ))
+                .with_batch_size(rows)
+                .build()
+                .map_err(|error| self.damaged(error))?;
+        let batch = batches
+            .next()
+            .transpose()
             .map_err(|error| self.damaged(error))?;
-        let batch = batches.next().transpose().map_err(|error| self.damaged(error))?;
-        batch.filter(|batch| batch.num_rows() == rows).ok_or_else(|| self.damaged("a row group is short"))
+        batch
+            .filter(|batch| batch.num_rows() == rows)
+            .ok_or_else(|| self.damaged("a row group is short"))
     }
 }
 
@@ -141,14 +175,25 @@ pub struct VectorFile {
 impl VectorFile {
     pub(crate) fn open(file: CheckedFile) -> Result<Self> {
         let parquet = ParquetFile::open(file)?;
-        let shape = Self::shape_of(&parquet).filter(|_| parquet.rows() > 0 && parquet.column_count() == 2);
-        let (key_type, dim) = shape.ok_or_else(|| parquet.damaged("it does not hold keys and vectors"))?;
+        let shape =
+            Self::shape_of(&parquet).filter(|_| parquet.rows() > 0 && parquet.column_count() == 2);
+        let (key_type, dim) =
+            shape.ok_or_else(|| parquet.damaged("it does not hold keys and vectors"))?;
         parquet.check_room_for_rows(dim * size_of::<f32>())?;
-        Ok(Self { parquet, key_type, dim })
+        Ok(Self {
+            parquet,
+            key_type,
+            dim,
+        })
     }
 
     fn shape_of(parquet: &ParquetFile) -> Option<(KeyType, usize)> {
-        let required = parquet.metadata.schema().fields().iter().filter(|field| !field.is_nullable());
+        let required = parquet
+            .metadata
+            .schema()
+            .fields()
+            .iter()
+            .filter(|field| !field.is_nullable());
         let [key, DataType::FixedSizeList(element, dim @ 1..)] =
             required.map(|field| field.data_type()).collect::<Vec<_>>()[..]
         else {
@@ -191,13 +236,22 @@ impl VectorFile {
                 KeyType::Blob => Key::Blob(column.as_binary::<i32>().value(row)),
             })
         });
-        if in_order { Ok(keys) } else { Err(self.parquet.damaged("its keys are out of order")) }
+        if in_order {
+            Ok(keys)
+        } else {
+            Err(self.parquet.damaged("its keys are out of order"))
+        }
     }
 
     /// Writes the vector of the group's row `i` to `out[i * stride..]`.
     pub fn read_group(&self, group: usize, out: &mut [f32], stride: usize) -> Result<()> {
         let batch = self.parquet.read(group, 1..2)?;
-        let values = batch.column(0).as_fixed_size_list().values().as_primitive::<Float32Type>().values();
+        let values = batch
+            .column(0)
+            .as_fixed_size_list()
+            .values()
+            .as_primitive::<Float32Type>()
+            .values();
         values
             .chunks_exact(self.dim)
             .zip(out.chunks_mut(stride))
@@ -207,22 +261,39 @@ impl VectorFile {
 
     pub fn keys(&self, cancelled: Cancelled) -> Result<Keys> {
         let read = |group| proceed(cancelled).and_then(|()| self.group_keys(group));
-        let groups: Vec<Keys> = (0..self.groups().len()).into_par_iter().map(read).collect::<Result<_>>()?;
+        let groups: Vec<Keys> = (0..self.groups().len())
+            .into_par_iter()
+            .map(read)
+            .collect::<Result<_>>()?;
         let mut keys = Keys::new(self.key_type);
         let in_order = groups.iter().flat_map(Keys::iter).all(|key| keys.push(key));
-        if in_order { Ok(keys) } else { Err(self.parquet.damaged("its keys are out of order")) }
+        if in_order {
+            Ok(keys)
+        } else {
+            Err(self.parquet.damaged("its keys are out of order"))
+        }
     }
 
     /// Writes the vector of row `i` to `out[i * stride..]`, where `out` has `rows() * stride` floats.
-    pub fn read_vectors(&self, mut out: &mut [f32], stride: usize, cancelled: Cancelled) -> Result<()> {
+    pub fn read_vectors(
+        &self,
+        mut out: &mut [f32],
+        stride: usize,
+        cancelled: Cancelled,
+    ) -> Result<()> {
         let pieces: Vec<_> = self
             .groups()
             .iter()
-            .map(|rows| out.split_off_mut(..rows.len() * stride).expect("`out` has room for every row"))
+            .map(|rows| {
+                out.split_off_mut(..rows.len() * stride)
+                    .expect("`out` has room for every row")
+            })
             .collect();
         pieces
             .into_par_iter()
             .enumerate()
-            .try_for_each(|(group, piece)| proceed(cancelled).and_then(|()| self.read_group(group, piece, stride)))
+            .try_for_each(|(group, piece)| {
+                proceed(cancelled).and_then(|()| self.read_group(group, piece, stride))
+            })
     }
 }

@@ -18,7 +18,9 @@ type Recipes = BTreeMap<ModelId, BTreeMap<String, Recipe>>;
 impl Store {
     /// The recipe of the name `reference`; or if that is an id, every recipe that gave the model, the first one first.
     pub fn recipes(&self, manifest: &Manifest, reference: &str) -> Result<Vec<Recipe>> {
-        let mut by_name = names::read::<Recipes>(self.root(), RECIPES)?.remove(&manifest.id).unwrap_or_default();
+        let mut by_name = names::read::<Recipes>(self.root(), RECIPES)?
+            .remove(&manifest.id)
+            .unwrap_or_default();
         let first = manifest.recipe.clone();
         if could_be_id(reference) {
             return Ok([first].into_iter().chain(by_name.into_values()).collect());
@@ -27,7 +29,13 @@ impl Store {
     }
 
     /// Notes that a call with this name and recipe gave a stored model. It writes only what is news.
-    pub fn record_recipe(&self, id: &ModelId, name: Option<&str>, recipe: &Recipe, cancelled: Cancelled) -> Result<()> {
+    pub fn record_recipe(
+        &self,
+        id: &ModelId,
+        name: Option<&str>,
+        recipe: &Recipe,
+        cancelled: Cancelled,
+    ) -> Result<()> {
         let name = name.unwrap_or(NAMELESS);
         if self.recipes(&self.manifest(id)?, name)?[0] == *recipe {
             return Ok(());
@@ -37,7 +45,9 @@ impl Store {
             return Err(self.unknown(id.as_str()));
         }
         let mut all: Recipes = names::read(self.root(), RECIPES)?;
-        all.entry(id.clone()).or_default().insert(name.to_owned(), recipe.clone());
+        all.entry(id.clone())
+            .or_default()
+            .insert(name.to_owned(), recipe.clone());
         self.replace_file(&lock, RECIPES, &names::to_bytes(&all))
     }
 

@@ -72,20 +72,36 @@ impl Drop for Staging {
 
 pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
     // Windows cannot open a folder to sync it.
-    if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()).during("sync", folder) } else { Ok(()) }
+    if cfg!(unix) {
+        File::open(folder)
+            .and_then(|folder| folder.sync_all())
+            .during("sync", folder)
+    } else {
+        Ok(())
+    }
 }
 
 /// Removes a file, a link or a folder, following no link. What stays is swept by a later change.
 pub(crate) fn remove_leftover(path: &Path) {
     let is_folder = fs::symlink_metadata(path).is_ok_and(|found| found.is_dir());
-    _ = if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    _ = if is_folder {
+        fs::remove_dir_all(path)
+    } else {
+        fs::remove_file(path)
+    };
 }
 
 impl Store {
     /// Fails where [`Self::publish`] surely would, so that no training is wasted. Leaves nothing.
     pub fn check_writable(&self) -> Result<()> {
-        let nearest = self.root().ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
-        tempfile::tempfile_in(nearest).map(drop).during("write to the store", self.root())
+        let nearest = self
+            .root()
+            .ancestors()
+            .find(|folder| folder.exists())
+            .unwrap_or(Path::new("."));
+        tempfile::tempfile_in(nearest)
+            .map(drop)
+            .during("write to the store", self.root())
     }
 
     /// Makes a folder of the store, unless it is there.
@@ -101,7 +117,11 @@ impl Store {
         fs::create_dir_all(parent)
             .and_then(|()| self.ensure_folder(self.root()))
             .during("create the store", self.root())?;
-        if parent.is_dir() { sync_folder(parent) } else { Ok(()) }
+        if parent.is_dir() {
+            sync_folder(parent)
+        } else {
+            Ok(())
+        }
     }
 
     /// Waits for the store's lock.
@@ -123,10 +143,18 @@ impl Store {
     /// where locks belong to a process, its own would look abandoned.
     pub(crate) fn lock_and_sweep(&self, cancelled: Cancelled) -> Result<Lock> {
         let lock = self.lock(cancelled)?;
-        let entries = fs::read_dir(self.root()).during("list", self.root())?.flatten();
-        for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(LEFTOVER)) {
+        let entries = fs::read_dir(self.root())
+            .during("list", self.root())?
+            .flatten();
+        for entry in
+            entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(LEFTOVER))
+        {
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let is_in_use = is_folder && matches!(Lock::try_take(&entry.path().join(LOCK), self.privacy()), Ok(None));
+            let is_in_use = is_folder
+                && matches!(
+                    Lock::try_take(&entry.path().join(LOCK), self.privacy()),
+                    Ok(None)
+                );
             if !is_in_use {
                 remove_leftover(&entry.path());
             }
@@ -141,8 +169,12 @@ impl Store {
             .disable_cleanup(true)
             .make_in(self.root(), |path| self.privacy().create_folder(path))
             .during("write to the store", self.root())?;
-        let mut staging = Staging { folder: made.path().to_owned(), lock: None };
-        staging.lock = Lock::try_take(&staging.path(LOCK), self.privacy()).during("lock", &staging.folder)?;
+        let mut staging = Staging {
+            folder: made.path().to_owned(),
+            lock: None,
+        };
+        staging.lock =
+            Lock::try_take(&staging.path(LOCK), self.privacy()).during("lock", &staging.folder)?;
         Ok(staging)
     }
 

@@ -20,7 +20,10 @@ pub struct Store {
 
 impl Store {
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), privacy: Privacy::default() }
+        Self {
+            root: root.into(),
+            privacy: Privacy::default(),
+        }
     }
 
     /// Limits who may read what is written through this handle.
@@ -50,10 +53,14 @@ impl Store {
     pub fn ids(&self) -> Result<Vec<ModelId>> {
         let entries = match fs::read_dir(&self.root) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.and_then(Iterator::collect::<std::io::Result<Vec<_>>>).during("list", &self.root)?,
+            entries => entries
+                .and_then(Iterator::collect::<std::io::Result<Vec<_>>>)
+                .during("list", &self.root)?,
         };
-        let mut ids: Vec<ModelId> =
-            entries.iter().filter_map(|entry| entry.file_name().into_string().ok()?.try_into().ok()).collect();
+        let mut ids: Vec<ModelId> = entries
+            .iter()
+            .filter_map(|entry| entry.file_name().into_string().ok()?.try_into().ok())
+            .collect();
         ids.sort();
         Ok(ids)
     }
@@ -65,7 +72,10 @@ impl Store {
     /// The id that a name, an id, or a unique id prefix of 8 or more characters stands for.
     pub fn resolve(&self, reference: &str) -> Result<ModelId> {
         if !could_be_id(reference) {
-            return self.names()?.remove(reference).ok_or_else(|| self.unknown(reference));
+            return self
+                .names()?
+                .remove(reference)
+                .ok_or_else(|| self.unknown(reference));
         }
         let prefix = reference.to_ascii_lowercase();
         let mut matches = match ModelId::try_from(prefix.clone()) {
@@ -84,7 +94,10 @@ impl Store {
     }
 
     pub(crate) fn unknown(&self, reference: &str) -> Error {
-        Error::UnknownModel { reference: reference.to_owned(), store: self.root.clone() }
+        Error::UnknownModel {
+            reference: reference.to_owned(),
+            store: self.root.clone(),
+        }
     }
 
     pub fn manifest(&self, id: &ModelId) -> Result<Manifest> {
@@ -94,7 +107,11 @@ impl Store {
             }
             let path = folder.join(MANIFEST);
             let manifest = Manifest::from_bytes(&opened(read_plain(&path), &path)?, &path)?;
-            if manifest.id == *id { Ok(manifest) } else { Err(damaged(&path, "it belongs to another model")) }
+            if manifest.id == *id {
+                Ok(manifest)
+            } else {
+                Err(damaged(&path, "it belongs to another model"))
+            }
         })
     }
 
@@ -106,8 +123,15 @@ impl Store {
 
     /// A model that another process drops or replaces during `read` is not damaged.
     fn unless_gone<T>(&self, id: &ModelId, read: impl Fn(PathBuf) -> Result<T>) -> Result<T> {
-        let attempt =
-            || read(self.folder(id)).map_err(|error| if self.contains(id) { error } else { self.unknown(id.as_str()) });
+        let attempt = || {
+            read(self.folder(id)).map_err(|error| {
+                if self.contains(id) {
+                    error
+                } else {
+                    self.unknown(id.as_str())
+                }
+            })
+        };
         attempt().or_else(|_| attempt())
     }
 }

@@ -17,12 +17,22 @@ fn keys(count: i64) -> Keys {
 
 fn vectors<'a>(keys: &'a Keys, values: &'a [f32]) -> Contents<'a> {
     let dim = values.len() / keys.len();
-    Contents::Vectors(Box::new(Vectors { keys, values, dim, stride: dim }))
+    Contents::Vectors(Box::new(Vectors {
+        keys,
+        values,
+        dim,
+        stride: dim,
+    }))
 }
 
 fn draft<'a>(revision: u32, tables: impl IntoIterator<Item = (Part, Contents<'a>)>) -> Draft<'a> {
-    let identity =
-        Identity { method: "test".into(), revision, input: "00".into(), base: None, options: BTreeMap::new() };
+    let identity = Identity {
+        method: "test".into(),
+        revision,
+        input: "00".into(),
+        base: None,
+        options: BTreeMap::new(),
+    };
     let tables = tables.into_iter().collect();
     Draft {
         identity,
@@ -38,14 +48,23 @@ fn draft<'a>(revision: u32, tables: impl IntoIterator<Item = (Part, Contents<'a>
 fn small_store() -> (tempfile::TempDir, Store, ModelId) {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::new(folder.path().join("store"));
-    let id = store.publish(draft(1, [(Part::EMBEDDINGS, vectors(&keys(1), &[1.0]))]), Some("m"), GO_ON).unwrap();
+    let id = store
+        .publish(
+            draft(1, [(Part::EMBEDDINGS, vectors(&keys(1), &[1.0]))]),
+            Some("m"),
+            GO_ON,
+        )
+        .unwrap();
     (folder, store, id)
 }
 
 #[test]
 fn text_is_an_integer_key_only_in_its_plain_form() {
     for integer in [0, 7, -7, i64::MAX, i64::MIN] {
-        assert_eq!(Key::text(integer.to_string().as_bytes()), Key::Integer(integer));
+        assert_eq!(
+            Key::text(integer.to_string().as_bytes()),
+            Key::Integer(integer)
+        );
     }
     for text in ["007", "-0", "+7", "7.0", " 7", "", "9223372036854775808"] {
         assert_eq!(Key::text(text.as_bytes()), Key::Text(text.as_bytes()));
@@ -61,13 +80,25 @@ fn keys_stay_in_order_and_are_found_by_hash_and_by_search() {
     for (row, key) in sorted.into_iter().enumerate() {
         assert_eq!([keys.find(key), keys.search(key)], [Some(row); 2]);
     }
-    assert_eq!([keys.find(Key::Integer(7)), keys.search(Key::Integer(7))], [None; 2]);
+    assert_eq!(
+        [keys.find(Key::Integer(7)), keys.search(Key::Integer(7))],
+        [None; 2]
+    );
 }
 
 #[test]
 fn an_id_is_the_hash_of_the_documented_lines() {
-    let options = serde_json::from_value(json!({"dim": 128, "p": 1.0, "src_prefix": "u:", "directed": false})).unwrap();
-    let identity = Identity { method: "node2vec".into(), revision: 2, input: "ab".into(), base: None, options };
+    let options = serde_json::from_value(
+        json!({"dim": 128, "p": 1.0, "src_prefix": "u:", "directed": false}),
+    )
+    .unwrap();
+    let identity = Identity {
+        method: "node2vec".into(),
+        revision: 2,
+        input: "ab".into(),
+        base: None,
+        options,
+    };
     let lines = "walkvec model\nmethod node2vec\nrevision 2\ninput ab\nbase none\n\
                  dim 128\ndirected false\np real 3ff0000000000000\nsrc_prefix text 753a\n";
     assert_eq!(identity.id().as_str(), identity::sha256(lines.as_bytes()));
@@ -79,31 +110,71 @@ fn a_model_may_have_any_parts_each_of_its_own_shape() {
     let many = keys(100_000);
     let few = keys(2);
     let values: Vec<f32> = (0..300_000).map(|value| value as f32).collect();
-    let rules =
-        RecordBatch::try_from_iter([("rule", Arc::new(StringArray::from(vec!["a", "b"])) as ArrayRef)]).unwrap();
+    let rules = RecordBatch::try_from_iter([(
+        "rule",
+        Arc::new(StringArray::from(vec!["a", "b"])) as ArrayRef,
+    )])
+    .unwrap();
     let [features, rule_part] = ["features", "path_rules"].map(|name| Part::named(name).unwrap());
     let tables = [
         (Part::EMBEDDINGS, vectors(&many, &values)),
-        (Part::EDGES, Contents::Edges { ends: &[[0, 1], [0, 99_999]], weights: Some(&[0.5, 2.0]) }),
+        (
+            Part::EDGES,
+            Contents::Edges {
+                ends: &[[0, 1], [0, 99_999]],
+                weights: Some(&[0.5, 2.0]),
+            },
+        ),
         (features.clone(), vectors(&few, &values[..10])),
         (rule_part.clone(), Contents::Columns(rules.clone())),
     ];
-    let model = store.open(&store.publish(draft(2, tables), None, GO_ON).unwrap()).unwrap();
+    let model = store
+        .open(&store.publish(draft(2, tables), None, GO_ON).unwrap())
+        .unwrap();
 
     let mut read = vec![0.0; values.len()];
-    model.embeddings().read_vectors(&mut read, 3, GO_ON).unwrap();
+    model
+        .embeddings()
+        .read_vectors(&mut read, 3, GO_ON)
+        .unwrap();
     assert!(read == values && model.embeddings().groups().len() > 1);
-    assert!(model.embeddings().keys(GO_ON).unwrap().iter().eq(many.iter()));
+    assert!(
+        model
+            .embeddings()
+            .keys(GO_ON)
+            .unwrap()
+            .iter()
+            .eq(many.iter())
+    );
     let edges = model.edges(GO_ON).unwrap().unwrap();
-    assert_eq!((edges.ends, edges.weights), (vec![[0, 1], [0, 99_999]], Some(vec![0.5, 2.0])));
-    assert_eq!(model.vectors(&features).unwrap().map(|file| (file.rows(), file.dim())), Some((2, 5)));
-    assert_eq!(model.batches(&rule_part, GO_ON).unwrap().unwrap()[0].column(0), rules.column(0));
+    assert_eq!(
+        (edges.ends, edges.weights),
+        (vec![[0, 1], [0, 99_999]], Some(vec![0.5, 2.0]))
+    );
+    assert_eq!(
+        model
+            .vectors(&features)
+            .unwrap()
+            .map(|file| (file.rows(), file.dim())),
+        Some((2, 5))
+    );
+    assert_eq!(
+        model.batches(&rule_part, GO_ON).unwrap().unwrap()[0].column(0),
+        rules.column(0)
+    );
     assert!(model.vectors(&rule_part).is_err() && model.triples(GO_ON).unwrap().is_none());
 }
 
 #[test]
 fn a_part_cannot_name_a_path() {
-    for name in ["../x.parquet", "/x.parquet", "a\\b.parquet", ".parquet", "X.parquet", "manifest.json"] {
+    for name in [
+        "../x.parquet",
+        "/x.parquet",
+        "a\\b.parquet",
+        ".parquet",
+        "X.parquet",
+        "manifest.json",
+    ] {
         assert!(Part::try_from(name.to_owned()).is_err(), "{name}");
     }
 }
@@ -113,7 +184,10 @@ fn any_change_to_a_manifest_is_noticed() {
     let (_folder, store, id) = small_store();
     let path = store.folder(&id).join(MANIFEST);
     let bytes = fs::read(&path).unwrap();
-    assert_eq!(Manifest::from_bytes(&bytes, &path).unwrap().to_bytes(), bytes);
+    assert_eq!(
+        Manifest::from_bytes(&bytes, &path).unwrap().to_bytes(),
+        bytes
+    );
     for at in 0..bytes.len() {
         let mut changed = bytes.clone();
         changed[at] ^= 1;
@@ -130,7 +204,9 @@ fn a_derived_file_is_whole_or_absent_and_goes_with_its_model() {
 
     let path = store.root().join(format!("derived/{id}.index"));
     fs::write(&path, &fs::read(&path).unwrap()[1..]).unwrap();
-    assert!(store.read_derived(&id, "index").unwrap().is_none() && store.is_intact(&id, GO_ON).unwrap());
+    assert!(
+        store.read_derived(&id, "index").unwrap().is_none() && store.is_intact(&id, GO_ON).unwrap()
+    );
     store.remove(&id, GO_ON).unwrap();
     assert!(store.write_derived(&id, "index", b"", GO_ON).is_err() && !path.exists());
 }
@@ -139,11 +215,20 @@ fn a_derived_file_is_whole_or_absent_and_goes_with_its_model() {
 fn each_name_keeps_its_own_recipe() {
     let (_folder, store, id) = small_store();
     let first = Recipe::default();
-    let second = Recipe { columns: [("weight".into(), json!(false))].into(), ..Recipe::default() };
+    let second = Recipe {
+        columns: [("weight".into(), json!(false))].into(),
+        ..Recipe::default()
+    };
     store.record_recipe(&id, Some("m"), &first, GO_ON).unwrap();
     assert!(!store.root().join("recipes.json").exists());
-    store.record_recipe(&id, Some("other"), &second, GO_ON).unwrap();
-    let of = |reference: &str| store.recipes(&store.manifest(&id).unwrap(), reference).unwrap();
+    store
+        .record_recipe(&id, Some("other"), &second, GO_ON)
+        .unwrap();
+    let of = |reference: &str| {
+        store
+            .recipes(&store.manifest(&id).unwrap(), reference)
+            .unwrap()
+    };
     assert_eq!([of("m"), of("other")], [[first.clone()], [second.clone()]]);
     assert_eq!(of(id.as_str()), [first, second]);
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayRef, BinaryArray, FixedSizeListArray, Float32Array, Float64Array, Int32Array, Int64Array, RecordBatch,
-    StringArray,
+    ArrayRef, BinaryArray, FixedSizeListArray, Float32Array, Float64Array, Int32Array, Int64Array,
+    RecordBatch, StringArray,
 };
 use arrow_schema::{DataType, Field};
 use parquet::arrow::ArrowWriter;
@@ -50,13 +50,20 @@ pub(crate) trait Batches: Sync {
     fn groups(&self) -> Vec<Range<usize>> {
         /// Parquet numbers its row groups in 16 bits.
         const MAX_GROUPS: usize = 30_000;
-        let size = (GROUP_BYTES / self.row_bytes()).max(self.rows().div_ceil(MAX_GROUPS)).max(1);
-        (0..self.rows()).step_by(size).map(|first| first..self.rows().min(first + size)).collect()
+        let size = (GROUP_BYTES / self.row_bytes())
+            .max(self.rows().div_ceil(MAX_GROUPS))
+            .max(1);
+        (0..self.rows())
+            .step_by(size)
+            .map(|first| first..self.rows().min(first + size))
+            .collect()
     }
 }
 
 fn batch_of(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> RecordBatch {
-    let columns = columns.into_iter().map(|(name, column)| (name, column, false));
+    let columns = columns
+        .into_iter()
+        .map(|(name, column)| (name, column, false));
     RecordBatch::try_from_iter_with_nullable(columns).expect("the columns are equally long")
 }
 
@@ -106,18 +113,30 @@ impl Batches for &(dyn VectorSource + '_) {
     fn batch(&self, rows: Range<usize>) -> RecordBatch {
         let keys = rows.clone().map(|row| self.keys().get(row));
         let keys: ArrayRef = match self.keys().key_type() {
-            KeyType::Integer => Arc::new(Int64Array::from_iter_values(
-                keys.map(|key| if let Key::Integer(integer) = key { integer } else { 0 }),
+            KeyType::Integer => Arc::new(Int64Array::from_iter_values(keys.map(|key| {
+                if let Key::Integer(integer) = key {
+                    integer
+                } else {
+                    0
+                }
+            }))),
+            KeyType::Text => Arc::new(StringArray::from_iter_values(
+                keys.map(|key| key.to_string()),
             )),
-            KeyType::Text => Arc::new(StringArray::from_iter_values(keys.map(|key| key.to_string()))),
             KeyType::Blob => Arc::new(BinaryArray::from_iter_values(
                 keys.map(|key| if let Key::Blob(blob) = key { blob } else { &[] }),
             )),
         };
         let mut values = vec![0.0; rows.len() * self.dim()];
-        rows.enumerate().for_each(|(at, row)| self.copy_row(row, &mut values[at * self.dim()..][..self.dim()]));
+        rows.enumerate()
+            .for_each(|(at, row)| self.copy_row(row, &mut values[at * self.dim()..][..self.dim()]));
         let element = Arc::new(Field::new_list_field(DataType::Float32, false));
-        let vectors = FixedSizeListArray::new(element, self.dim() as i32, Arc::new(Float32Array::from(values)), None);
+        let vectors = FixedSizeListArray::new(
+            element,
+            self.dim() as i32,
+            Arc::new(Float32Array::from(values)),
+            None,
+        );
         batch_of([("key", keys), ("embedding", Arc::new(vectors))])
     }
 }
@@ -144,12 +163,16 @@ impl<const N: usize> Batches for LinkTable<'_, N> {
 
     fn batch(&self, rows: Range<usize>) -> RecordBatch {
         let column = |at: usize| {
-            Arc::new(Int32Array::from_iter_values(self.links[rows.clone()].iter().map(|link| link[at] as i32)))
-                as ArrayRef
+            Arc::new(Int32Array::from_iter_values(
+                self.links[rows.clone()].iter().map(|link| link[at] as i32),
+            )) as ArrayRef
         };
-        let weights = self
-            .weights
-            .map(|weights| (WEIGHT_COLUMN, Arc::new(Float64Array::from(weights[rows.clone()].to_vec())) as ArrayRef));
+        let weights = self.weights.map(|weights| {
+            (
+                WEIGHT_COLUMN,
+                Arc::new(Float64Array::from(weights[rows.clone()].to_vec())) as ArrayRef,
+            )
+        });
         batch_of((0..N).map(|at| (self.names[at], column(at))).chain(weights))
     }
 }
@@ -174,16 +197,23 @@ pub(crate) fn write_parquet(
         .and_then(ArrowWriter::into_serialized_writer)
         .during("write", path)?;
 
-    let encode = |(index, rows): &(usize, Range<usize>)| -> parquet::errors::Result<Vec<ArrowColumnChunk>> {
-        let batch = table.batch(rows.clone());
-        let columns = factory.create_column_writers(*index)?.into_iter().zip(schema.fields()).zip(batch.columns());
-        columns
-            .map(|((mut column, field), values)| {
-                compute_leaves(field, values)?.iter().try_for_each(|leaf| column.write(leaf))?;
-                column.close()
-            })
-            .collect()
-    };
+    let encode =
+        |(index, rows): &(usize, Range<usize>)| -> parquet::errors::Result<Vec<ArrowColumnChunk>> {
+            let batch = table.batch(rows.clone());
+            let columns = factory
+                .create_column_writers(*index)?
+                .into_iter()
+                .zip(schema.fields())
+                .zip(batch.columns());
+            columns
+                .map(|((mut column, field), values)| {
+                    compute_leaves(field, values)?
+                        .iter()
+                        .try_for_each(|leaf| column.write(leaf))?;
+                    column.close()
+                })
+                .collect()
+        };
     let groups: Vec<_> = table.groups().into_iter().enumerate().collect();
     // Each wave is encoded while the one before is written. An empty one comes last.
     let mut ready: Vec<Vec<ArrowColumnChunk>> = Vec::new();
@@ -191,12 +221,20 @@ pub(crate) fn write_parquet(
         proceed(cancelled)?;
         let append = |chunks: Vec<ArrowColumnChunk>| {
             let mut group = writer.next_row_group()?;
-            chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+            chunks
+                .into_iter()
+                .try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
             group.close().map(drop)
         };
-        let (appended, encoded) =
-            rayon::join(|| ready.into_iter().try_for_each(append), || wave.par_iter().map(encode).collect());
+        let (appended, encoded) = rayon::join(
+            || ready.into_iter().try_for_each(append),
+            || wave.par_iter().map(encode).collect(),
+        );
         ready = appended.and(encoded).during("write", path)?;
     }
-    writer.into_inner().during("write", path)?.finish().during("write", path)
+    writer
+        .into_inner()
+        .during("write", path)?
+        .finish()
+        .during("write", path)
 }

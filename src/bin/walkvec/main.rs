@@ -13,7 +13,11 @@ type Result<T> = std::result::Result<T, Error>;
 
 /// Runs SQL on a SQLite database, with walkvec's functions. Rows print with `|` between the values.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    disable_help_subcommand = true
+)]
 struct Arguments {
     #[command(flatten)]
     run: Option<run::Arguments>,
@@ -44,5 +48,7 @@ fn main() -> ExitCode {
 
 /// A reader such as `head` has had enough.
 fn is_broken_pipe(error: &Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

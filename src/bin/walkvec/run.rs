@@ -33,13 +33,22 @@ pub struct Arguments {
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 pub fn failure_code() -> u8 {
-    if INTERRUPTED.load(Relaxed) { INTERRUPTED_CODE } else { 1 }
+    if INTERRUPTED.load(Relaxed) {
+        INTERRUPTED_CODE
+    } else {
+        1
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let read =
-        |path: &PathBuf| fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()));
-    let mut scripts = arguments.file.iter().map(read).collect::<std::result::Result<Vec<_>, _>>()?;
+    let read = |path: &PathBuf| {
+        fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+    };
+    let mut scripts = arguments
+        .file
+        .iter()
+        .map(read)
+        .collect::<std::result::Result<Vec<_>, _>>()?;
     scripts.extend(arguments.sql);
     if scripts.is_empty() {
         scripts.push(io::read_to_string(io::stdin())?);
@@ -49,7 +58,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     walkvec::register(&connection)?;
     let handle = connection.get_interrupt_handle();
     ctrlc::set_handler(move || {
-        if INTERRUPTED.swap(true, Relaxed) { process::exit(INTERRUPTED_CODE.into()) } else { handle.interrupt() }
+        if INTERRUPTED.swap(true, Relaxed) {
+            process::exit(INTERRUPTED_CODE.into())
+        } else {
+            handle.interrupt()
+        }
     })?;
 
     let mut out = BufWriter::new(io::stdout().lock());

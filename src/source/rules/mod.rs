@@ -14,7 +14,12 @@ pub use survey::Survey;
 use crate::error::{Error, Result, error};
 
 /// `doubts_header` says that the columns' names may have been a row of data.
-pub fn check(survey: &Survey, header_words: &HeaderWords, doubts_header: bool, strict: bool) -> Result<()> {
+pub fn check(
+    survey: &Survey,
+    header_words: &HeaderWords,
+    doubts_header: bool,
+    strict: bool,
+) -> Result<()> {
     twins::prefixes_keep_ids_apart(survey)?;
     if !strict || survey.scanned.usable == 0 {
         return Ok(());

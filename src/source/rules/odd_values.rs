@@ -5,7 +5,9 @@ use crate::error::{Result, bail, quoted};
 use crate::source::meaning::Content::{Id, IdOrLiteral, Name, Reference};
 
 /// How R, pandas, spreadsheets and databases write a missing value.
-const GAPS: [&str; 10] = ["NA", "N/A", "n/a", "#N/A", "<NA>", "\\N", "NULL", "null", "nan", "NaN"];
+const GAPS: [&str; 10] = [
+    "NA", "N/A", "n/a", "#N/A", "<NA>", "\\N", "NULL", "null", "nan", "NaN",
+];
 /// More words than this among numbers are there on purpose.
 const FEW: usize = 100;
 
@@ -22,7 +24,10 @@ pub fn no_key_is_a_gap_or_several_lines(survey: &Survey) -> Result<()> {
                 bail!(
                     "the column {column} holds {}, which is several lines of a file; \
                      look for a quote that is not closed, and import it again",
-                    survey.cited(field, key).replace('\n', "\\n").replace('\r', "\\r")
+                    survey
+                        .cited(field, key)
+                        .replace('\n', "\\n")
+                        .replace('\r', "\\r")
                 );
             }
         }
@@ -41,7 +46,9 @@ enum Shape {
 }
 
 fn shape(survey: &Survey, field: usize, key: usize) -> Shape {
-    let Some(id) = survey.text(field, key).map(str::trim) else { return Shape::Integer };
+    let Some(id) = survey.text(field, key).map(str::trim) else {
+        return Shape::Integer;
+    };
     let digits = id.strip_prefix(['-', '+']).unwrap_or(id);
     match id.parse::<f64>() {
         Ok(_) if digits.bytes().all(|digit| digit.is_ascii_digit()) => Shape::Integer,
@@ -97,7 +104,12 @@ pub fn numbered_ids_are_all_integers(survey: &Survey) -> Result<()> {
         }
         let column = quoted(survey.name(field));
         // A stray reference is only an unknown key.
-        let stray = shapes.words.iter().chain(&shapes.fractions).next().filter(|_| survey.content(field) != Reference);
+        let stray = shapes
+            .words
+            .iter()
+            .chain(&shapes.fractions)
+            .next()
+            .filter(|_| survey.content(field) != Reference);
         if let Some(&stray) = stray {
             bail!(
                 "the column {column} holds {} among integer ids, as a header, title, comment or footer would; \
@@ -122,7 +134,9 @@ fn numbered_tails(survey: &Survey, tail: usize) -> Vec<usize> {
     if !Shapes::of(survey, head, survey.distinct(head)).is_numbered() {
         return Vec::new();
     }
-    let shapes: Vec<Shape> = (0..survey.keys(tail).len()).map(|key| shape(survey, tail, key)).collect();
+    let shapes: Vec<Shape> = (0..survey.keys(tail).len())
+        .map(|key| shape(survey, tail, key))
+        .collect();
     let facts = || survey.column(relation).zip(survey.column(tail));
     let mut has_whole = vec![false; survey.keys(relation).len()];
     let mut has_fraction = has_whole.clone();
@@ -131,6 +145,8 @@ fn numbered_tails(survey: &Survey, tail: usize) -> Vec<usize> {
         has_fraction[relation] |= shapes[tail] == Shape::Fraction;
     }
     let mut is_chosen = vec![false; shapes.len()];
-    facts().for_each(|(relation, tail)| is_chosen[tail] |= has_whole[relation] && !has_fraction[relation]);
+    facts().for_each(|(relation, tail)| {
+        is_chosen[tail] |= has_whole[relation] && !has_fraction[relation]
+    });
     (0..shapes.len()).filter(|&key| is_chosen[key]).collect()
 }

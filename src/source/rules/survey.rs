@@ -19,7 +19,12 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(fields: &'a [Field], names: &'a [String], scanned: &'a Scanned) -> Self {
-        Self { fields, scanned, names, holds: vec![OnceCell::new(); fields.len()] }
+        Self {
+            fields,
+            scanned,
+            names,
+            holds: vec![OnceCell::new(); fields.len()],
+        }
     }
 
     pub fn name(&self, field: usize) -> &'a str {
@@ -36,12 +41,15 @@ impl<'a> Survey<'a> {
 
     /// The fields that hold any of `contents`.
     pub fn fields_of(&self, contents: &[Content]) -> Vec<usize> {
-        (0..self.fields.len()).filter(|&field| contents.contains(&self.content(field))).collect()
+        (0..self.fields.len())
+            .filter(|&field| contents.contains(&self.content(field)))
+            .collect()
     }
 
     /// The two fields that share a space, if any do: an edge's ends, or a triple's head and tail.
     pub fn ends(&self) -> Option<[usize; 2]> {
-        let other = (1..self.fields.len()).find(|&field| self.fields[field].space == self.fields[0].space)?;
+        let other = (1..self.fields.len())
+            .find(|&field| self.fields[field].space == self.fields[0].space)?;
         Some([0, other])
     }
 
@@ -49,8 +57,12 @@ impl<'a> Survey<'a> {
     pub fn column(&self, field: usize) -> impl Iterator<Item = usize> + use<'a> {
         let space = self.fields[field].space;
         let sharing = |fields: &[Field]| fields.iter().filter(|other| other.space == space).count();
-        let keys = self.scanned.spaces[space].rows.iter().map(|&key| key as usize);
-        keys.skip(sharing(&self.fields[..field])).step_by(sharing(self.fields))
+        let keys = self.scanned.spaces[space]
+            .rows
+            .iter()
+            .map(|&key| key as usize);
+        keys.skip(sharing(&self.fields[..field]))
+            .step_by(sharing(self.fields))
     }
 
     pub fn holds(&self, field: usize) -> &[bool] {
@@ -69,7 +81,9 @@ impl<'a> Survey<'a> {
 
     /// The id in one of a field's keys, unless it is a BLOB or a plain integer.
     pub fn text(&self, field: usize, key: usize) -> Option<&'a str> {
-        let Key::Text(text) = self.keys(field).get(key) else { return None };
+        let Key::Text(text) = self.keys(field).get(key) else {
+            return None;
+        };
         let id = text.strip_prefix(self.fields[field].prefix.as_bytes())?;
         matches!(Key::text(id), Key::Text(_)).then(|| str::from_utf8(id).ok())?
     }
@@ -77,13 +91,16 @@ impl<'a> Survey<'a> {
     /// The field's distinct keys that have a [`Self::text`], with it.
     pub fn texts(&self, field: usize) -> impl Iterator<Item = (usize, &'a str)> {
         let keys = self.keys(field);
-        let texts = (keys.integer_count()..keys.len()).filter_map(move |key| Some((key, self.text(field, key)?)));
+        let texts = (keys.integer_count()..keys.len())
+            .filter_map(move |key| Some((key, self.text(field, key)?)));
         texts.filter(move |&(key, _)| self.holds(field)[key])
     }
 
     /// The key that an id would have in a field, if the source has it.
     pub fn find(&self, field: usize, id: &str) -> Option<usize> {
-        self.keys(field).search(Key::text(format!("{}{id}", self.fields[field].prefix).as_bytes()))
+        self.keys(field).search(Key::text(
+            format!("{}{id}", self.fields[field].prefix).as_bytes(),
+        ))
     }
 
     pub fn shown(&self, field: usize, key: usize) -> String {
@@ -93,8 +110,15 @@ impl<'a> Survey<'a> {
 
     /// A key's id, and the first row that has it in any field of that space.
     pub fn cited(&self, field: usize, key: usize) -> String {
-        let sharing = (0..self.fields.len()).filter(|&other| self.fields[other].space == self.fields[field].space);
-        let first = sharing.filter_map(|other| self.column(other).position(|held| held == key)).min();
-        format!("{} (row {})", self.shown(field, key), self.scanned.row_number(first.unwrap_or(0)))
+        let sharing = (0..self.fields.len())
+            .filter(|&other| self.fields[other].space == self.fields[field].space);
+        let first = sharing
+            .filter_map(|other| self.column(other).position(|held| held == key))
+            .min();
+        format!(
+            "{} (row {})",
+            self.shown(field, key),
+            self.scanned.row_number(first.unwrap_or(0))
+        )
     }
 }

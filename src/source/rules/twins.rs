@@ -12,10 +12,15 @@ use crate::source::meaning::Content;
 
 /// No guess: the prefixes `u` and `u1` give the ids 11 and 1 one key.
 pub fn prefixes_keep_ids_apart(survey: &Survey) -> Result<()> {
-    let Some([src, dst]) = survey.ends() else { return Ok(()) };
+    let Some([src, dst]) = survey.ends() else {
+        return Ok(());
+    };
     let [a, b] = [src, dst].map(|field| survey.fields[field].prefix);
     let could_collide = a != b && (a.starts_with(b) || b.starts_with(a));
-    if let Some(key) = could_collide.then(|| survey.distinct(src).find(|&key| survey.holds(dst)[key])).flatten() {
+    if let Some(key) = could_collide
+        .then(|| survey.distinct(src).find(|&key| survey.holds(dst)[key]))
+        .flatten()
+    {
         bail!(
             "with the prefixes, {} is the key of two different ids; give each side a prefix that the other does not start with",
             quoted(&survey.keys(src).get(key).to_string())
@@ -32,7 +37,9 @@ fn trimmed(id: &str) -> &str {
 fn plain_form(id: &str, is_literal: bool) -> Cow<'_, str> {
     let id = trimmed(id);
     match id.strip_suffix(".0") {
-        Some(whole) if !is_literal && matches!(Key::text(whole.as_bytes()), Key::Integer(_)) => whole.into(),
+        Some(whole) if !is_literal && matches!(Key::text(whole.as_bytes()), Key::Integer(_)) => {
+            whole.into()
+        }
         _ if id.is_ascii() || is_nfkc(id) => id.into(),
         _ => id.nfkc().collect(),
     }
@@ -58,9 +65,11 @@ pub fn no_key_is_spelled_twice(survey: &Survey) -> Result<()> {
             if plain == id {
                 continue;
             }
-            let twin = survey
-                .find(field, &plain)
-                .unwrap_or_else(|| *untidy.entry((about.space, about.prefix, plain.clone())).or_insert(key));
+            let twin = survey.find(field, &plain).unwrap_or_else(|| {
+                *untidy
+                    .entry((about.space, about.prefix, plain.clone()))
+                    .or_insert(key)
+            });
             if twin != key {
                 bail!(
                     "the keys {} and {} differ only by {}",
@@ -76,19 +85,31 @@ pub fn no_key_is_spelled_twice(survey: &Survey) -> Result<()> {
 
 /// Within a column, letter case may well tell keys apart. But not if it is most of what keeps two columns apart.
 pub fn columns_meet_in_their_own_case(survey: &Survey) -> Result<()> {
-    let Some([src, dst]) = survey.ends().filter(|&[src, dst]| survey.fields[src].prefix == survey.fields[dst].prefix)
+    let Some([src, dst]) = survey
+        .ends()
+        .filter(|&[src, dst]| survey.fields[src].prefix == survey.fields[dst].prefix)
     else {
         return Ok(());
     };
-    let only_in = |field: usize, other: usize| survey.texts(field).filter(move |&(key, _)| !survey.holds(other)[key]);
-    let shared = survey.texts(src).filter(|&(key, _)| survey.holds(dst)[key]).count();
+    let only_in = |field: usize, other: usize| {
+        survey
+            .texts(field)
+            .filter(move |&(key, _)| !survey.holds(other)[key])
+    };
+    let shared = survey
+        .texts(src)
+        .filter(|&(key, _)| survey.holds(dst)[key])
+        .count();
     let apart = only_in(src, dst).count().min(only_in(dst, src).count());
     if apart <= shared {
         return Ok(());
     }
-    let folded: HashMap<String, usize> = only_in(src, dst).map(|(key, id)| (id.to_lowercase(), key)).collect();
-    let twins: Vec<[usize; 2]> =
-        only_in(dst, src).filter_map(|(key, id)| Some([*folded.get(&id.to_lowercase())?, key])).collect();
+    let folded: HashMap<String, usize> = only_in(src, dst)
+        .map(|(key, id)| (id.to_lowercase(), key))
+        .collect();
+    let twins: Vec<[usize; 2]> = only_in(dst, src)
+        .filter_map(|(key, id)| Some([*folded.get(&id.to_lowercase())?, key]))
+        .collect();
     // A few chance pairs among many names are no sign.
     if twins.len() > shared && 10 * twins.len() > apart {
         bail!(

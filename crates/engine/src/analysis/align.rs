@@ -5,7 +5,9 @@ use rayon::prelude::*;
 use super::products::{accumulate, centre, project};
 use crate::matrix::Matrix;
 use crate::memory::Buffer;
-use crate::simd::{Pairing, Weights, add_combinations, add_scaled, dot, pair_sum, pair_sums, scale};
+use crate::simd::{
+    Pairing, Weights, add_combinations, add_scaled, dot, pair_sum, pair_sums, scale,
+};
 use crate::{Error, Result, Watch};
 
 /// Finding the rotation takes some dozens of products of dim³ steps each.
@@ -13,7 +15,10 @@ const MAX_DIM: usize = 1024;
 
 /// The distance between each row of `old` and the same row of `new`.
 pub fn distances(old: &Matrix, new: &Matrix) -> Result<Buffer<f32>> {
-    Buffer::collect((0..old.rows()).map(|row| pair_sum(Pairing::SquaredDifference, old.row(row), new.row(row)).sqrt()))
+    Buffer::collect(
+        (0..old.rows())
+            .map(|row| pair_sum(Pairing::SquaredDifference, old.row(row), new.row(row)).sqrt()),
+    )
 }
 
 /// As [`distances`], after the shift, rotation and scaling that bring `new` closest to `old` (Procrustes).
@@ -27,19 +32,29 @@ pub fn aligned_distances(mut old: Matrix, mut new: Matrix, watch: &Watch) -> Res
     centre(&mut old, watch)?;
     centre(&mut new, watch)?;
     let cross = accumulate(old.rows(), dim, dim, watch, |rows, sums, _| {
-        let weights = Weights::by_source(&old.values()[rows.start * old.width()..], dim, old.width());
+        let weights =
+            Weights::by_source(&old.values()[rows.start * old.width()..], dim, old.width());
         add_combinations(weights, new.span(rows), sums.values_mut(), new.width());
     })?;
     let mut map = nearest_rotation(&cross, watch)?;
     let zoom = sum_of_products(&map, &cross) / sum_of_products(&new, &new).max(f64::MIN_POSITIVE);
     scale(map.values_mut(), zoom as f32);
     project(&new, Pairing::Product, &map, watch, |row, mapped| {
-        mapped.iter().zip(old.vector(row)).map(|(new, old)| (new - old) * (new - old)).sum::<f32>().sqrt()
+        mapped
+            .iter()
+            .zip(old.vector(row))
+            .map(|(new, old)| (new - old) * (new - old))
+            .sum::<f32>()
+            .sqrt()
     })
 }
 
 fn sum_of_products(a: &Matrix, b: &Matrix) -> f64 {
-    a.values().iter().zip(b.values()).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+    a.values()
+        .iter()
+        .zip(b.values())
+        .map(|(&a, &b)| f64::from(a) * f64::from(b))
+        .sum()
 }
 
 /// The orthogonal matrix nearest to a square one, by the Newton-Schulz iteration. Unlike a library's
@@ -53,18 +68,25 @@ pub(super) fn nearest_rotation(square: &Matrix, watch: &Watch) -> Result<Matrix>
     const NUDGE: f32 = 1e-8;
 
     let dim = square.dim();
-    let size = sum_of_products(square, square).sqrt().max(f64::MIN_POSITIVE);
+    let size = sum_of_products(square, square)
+        .sqrt()
+        .max(f64::MIN_POSITIVE);
     if !size.is_finite() {
         return Err(Error::Input("the vectors are too large to align".into()));
     }
     // The iteration needs every singular value to start at 1 or less.
     let mut rotation = Matrix::build(dim, dim, watch, |row, values| {
-        values.iter_mut().zip(square.row(row)).for_each(|(value, &entry)| *value = (f64::from(entry) / size) as f32);
+        values
+            .iter_mut()
+            .zip(square.row(row))
+            .for_each(|(value, &entry)| *value = (f64::from(entry) / size) as f32);
         values[row] += NUDGE;
     })?;
     for step in 0..MAX_STEPS {
         watch.report(step as f32 / MAX_STEPS as f32);
-        let squares: f64 = (0..dim).map(|row| f64::from(dot(rotation.row(row), rotation.row(row)))).sum();
+        let squares: f64 = (0..dim)
+            .map(|row| f64::from(dot(rotation.row(row), rotation.row(row))))
+            .sum();
         rotation = newton_schulz_step(&rotation, watch)?;
         if dim as f64 - squares < TOLERANCE {
             break;
@@ -81,16 +103,24 @@ fn newton_schulz_step(x: &Matrix, watch: &Watch) -> Result<Matrix> {
     let width = x.width();
     let band = |first: usize| x.span(first..dim.min(first + BAND));
     let mut next = Matrix::zeros(dim, dim)?;
-    next.values_mut().par_chunks_mut(BAND * width).enumerate().try_for_each(|(number, out)| {
-        let own = band(number * BAND);
-        add_scaled(out, 1.5, &x.values()[number * BAND * width..]);
-        let mut products = [0.0; BAND * BAND];
-        for other in (0..dim).step_by(BAND).map(band) {
-            pair_sums(Pairing::Product, own, other, &mut products);
-            scale(&mut products, -0.5);
-            add_combinations(Weights::by_output(&products, own.rows(), other.rows()), other, out, width);
-        }
-        watch.check()
-    })?;
+    next.values_mut()
+        .par_chunks_mut(BAND * width)
+        .enumerate()
+        .try_for_each(|(number, out)| {
+            let own = band(number * BAND);
+            add_scaled(out, 1.5, &x.values()[number * BAND * width..]);
+            let mut products = [0.0; BAND * BAND];
+            for other in (0..dim).step_by(BAND).map(band) {
+                pair_sums(Pairing::Product, own, other, &mut products);
+                scale(&mut products, -0.5);
+                add_combinations(
+                    Weights::by_output(&products, own.rows(), other.rows()),
+                    other,
+                    out,
+                    width,
+                );
+            }
+            watch.check()
+        })?;
     Ok(next)
 }

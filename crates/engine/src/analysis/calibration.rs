@@ -35,15 +35,22 @@ fn neutral() -> Vector3<f64> {
 impl Calibration {
     /// Leaves the logits as they are. `members` counts each class's rows among `rows`.
     pub fn neutral(members: &[usize], rows: usize, exclusive: bool) -> Self {
-        let log_odds = |&members: &usize| libm::logf((members as f32 + 0.5) / ((rows - members) as f32 + 0.5));
-        Self { factors: neutral(), frequencies: members.iter().map(log_odds).collect(), exclusive }
+        let log_odds =
+            |&members: &usize| libm::logf((members as f32 + 0.5) / ((rows - members) as f32 + 0.5));
+        Self {
+            factors: neutral(),
+            frequencies: members.iter().map(log_odds).collect(),
+            exclusive,
+        }
     }
 
     /// Maximises the likelihood of `rows`, by Newton's method.
     pub fn fit(&mut self, rows: &[HeldOut], watch: &Watch) -> Result<()> {
         let (mut gradient, mut hessian) = self.derivatives(rows, watch)?;
         for _ in 0..MAX_STEPS {
-            let Some(inverse) = hessian.try_inverse() else { break };
+            let Some(inverse) = hessian.try_inverse() else {
+                break;
+            };
             let mut step = -inverse * gradient;
             let expected_gain = -gradient.dot(&step);
             if expected_gain < TOLERANCE {
@@ -77,18 +84,33 @@ impl Calibration {
             row.logits.clone_into(&mut chances);
             self.adjust(&mut chances);
             self.to_probabilities(&mut chances);
-            let inputs = |class: usize| Vector3::new(row.logits[class].into(), self.frequencies[class].into(), 1.0);
+            let inputs = |class: usize| {
+                Vector3::new(
+                    row.logits[class].into(),
+                    self.frequencies[class].into(),
+                    1.0,
+                )
+            };
             let mut expected = Vector3::zeros();
             for (class, &chance) in chances.iter().enumerate() {
                 let chance = f64::from(chance);
-                let variance = if self.exclusive { chance } else { chance * (1.0 - chance) };
+                let variance = if self.exclusive {
+                    chance
+                } else {
+                    chance * (1.0 - chance)
+                };
                 expected += inputs(class) * chance;
                 hessian += inputs(class) * inputs(class).transpose() * variance;
             }
             if self.exclusive {
                 hessian -= expected * expected.transpose();
             }
-            gradient += expected - row.classes.iter().map(|&class| inputs(class as usize)).sum::<Vector3<f64>>();
+            gradient += expected
+                - row
+                    .classes
+                    .iter()
+                    .map(|&class| inputs(class as usize))
+                    .sum::<Vector3<f64>>();
         }
         Ok((gradient, hessian))
     }
@@ -106,7 +128,9 @@ impl Calibration {
             return logits.iter_mut().for_each(|logit| *logit = sigmoid(*logit));
         }
         let best = logits.iter().copied().fold(f32::MIN, f32::max);
-        logits.iter_mut().for_each(|logit| *logit = exp(*logit - best));
+        logits
+            .iter_mut()
+            .for_each(|logit| *logit = exp(*logit - best));
         let total: f32 = logits.iter().sum();
         logits.iter_mut().for_each(|odds| *odds /= total);
     }
@@ -125,15 +149,31 @@ mod tests {
             let mut draw = |_| {
                 let logits = vec![0.0; 2].leak();
                 random.fill(logits, 1.0);
-                let mut comes_true = |logit: f32| random.unit() < 1.0 / (1.0 + f64::from(-3.0 * logit).exp());
-                let first = comes_true(if exclusive { logits[0] - logits[1] } else { logits[0] });
-                let second = if exclusive { !first } else { comes_true(logits[1]) };
-                HeldOut { logits, classes: &[0, 1][usize::from(!first)..1 + usize::from(second)] }
+                let mut comes_true =
+                    |logit: f32| random.unit() < 1.0 / (1.0 + f64::from(-3.0 * logit).exp());
+                let first = comes_true(if exclusive {
+                    logits[0] - logits[1]
+                } else {
+                    logits[0]
+                });
+                let second = if exclusive {
+                    !first
+                } else {
+                    comes_true(logits[1])
+                };
+                HeldOut {
+                    logits,
+                    classes: &[0, 1][usize::from(!first)..1 + usize::from(second)],
+                }
             };
             let rows: Vec<_> = (0..20_000).map(&mut draw).collect();
             let mut calibration = Calibration::neutral(&[10_000; 2], 20_000, exclusive);
             calibration.fit(&rows, &Watch::default()).unwrap();
-            assert!((calibration.factors - Vector3::new(3.0, 0.0, 0.0)).amax() < 0.1, "{}", calibration.factors);
+            assert!(
+                (calibration.factors - Vector3::new(3.0, 0.0, 0.0)).amax() < 0.1,
+                "{}",
+                calibration.factors
+            );
         }
     }
 }

@@ -26,14 +26,24 @@ impl Classifier {
     /// `balanced` makes each class count as much as all the others. Its probabilities are then not
     /// meant to come true, so they are not calibrated.
     pub fn fit(vectors: &Matrix, labels: &Labels, balanced: bool, watch: &Watch) -> Result<Self> {
-        let mut calibration = Calibration::neutral(&labels.class_sizes(), labels.rows.len(), labels.exclusive);
+        let mut calibration =
+            Calibration::neutral(&labels.class_sizes(), labels.rows.len(), labels.exclusive);
         let (logistic, held_out) = rayon::join(
             || fit_logistic(vectors, labels, balanced, watch),
-            || if balanced { Ok(Vec::new()) } else { cross_validate(vectors, labels, watch) },
+            || {
+                if balanced {
+                    Ok(Vec::new())
+                } else {
+                    cross_validate(vectors, labels, watch)
+                }
+            },
         );
         let folds = held_out?;
         calibration.fit(&Buffer::collect(folds.iter().flat_map(Fold::rows))?, watch)?;
-        Ok(Self { logistic: logistic?, calibration })
+        Ok(Self {
+            logistic: logistic?,
+            calibration,
+        })
     }
 
     /// For each row of `data`, `visit(logits, out)` writes `each` results from a logit for each class.
@@ -55,9 +65,20 @@ impl Classifier {
     }
 }
 
-fn fit_logistic(vectors: &Matrix, labels: &Labels, balanced: bool, watch: &Watch) -> Result<Logistic> {
+fn fit_logistic(
+    vectors: &Matrix,
+    labels: &Labels,
+    balanced: bool,
+    watch: &Watch,
+) -> Result<Logistic> {
     let classes_at = |position: usize| labels.classes_at(position);
-    Logistic::fit(vectors.select(&labels.rows, watch)?, labels.class_count, classes_at, balanced, watch)
+    Logistic::fit(
+        vectors.select(&labels.rows, watch)?,
+        labels.class_count,
+        classes_at,
+        balanced,
+        watch,
+    )
 }
 
 /// Some labelled rows, and their logits under a fit that did not see them.
@@ -69,7 +90,10 @@ struct Fold {
 impl Fold {
     fn rows(&self) -> impl Iterator<Item = HeldOut<'_>> {
         let by_row = self.logits.chunks(self.labels.class_count).enumerate();
-        by_row.map(|(position, logits)| HeldOut { logits, classes: self.labels.classes_at(position) })
+        by_row.map(|(position, logits)| HeldOut {
+            logits,
+            classes: self.labels.classes_at(position),
+        })
     }
 }
 
@@ -81,9 +105,13 @@ fn cross_validate(vectors: &Matrix, labels: &Labels, watch: &Watch) -> Result<Ve
         let held = labels.subset(positions.clone().filter(is_held))?;
         let kept = labels.subset(positions.filter(|position| !is_held(position)))?;
         let logistic = fit_logistic(vectors, &kept, false, watch)?;
-        Ok(Fold { logits: logistic.logits(&vectors.select(&held.rows, watch)?, watch)?, labels: held })
+        Ok(Fold {
+            logits: logistic.logits(&vectors.select(&held.rows, watch)?, watch)?,
+            labels: held,
+        })
     };
-    let wanted: Vec<u8> =
-        (0..fold_count(labels.rows.len()) as u8).filter(|&fold| folds.contains(&Some(fold))).collect();
+    let wanted: Vec<u8> = (0..fold_count(labels.rows.len()) as u8)
+        .filter(|&fold| folds.contains(&Some(fold)))
+        .collect();
     wanted.into_par_iter().map(run_fold).collect()
 }

@@ -31,7 +31,11 @@ pub struct Protocol {
 /// Classes from the most likely down, ties by class.
 fn ranked(logits: &[f32], count: usize) -> Vec<u32> {
     let mut order: Vec<u32> = (0..logits.len() as u32).collect();
-    let likelier = |a: &u32, b: &u32| logits[*b as usize].total_cmp(&logits[*a as usize]).then(a.cmp(b));
+    let likelier = |a: &u32, b: &u32| {
+        logits[*b as usize]
+            .total_cmp(&logits[*a as usize])
+            .then(a.cmp(b))
+    };
     if count < order.len() {
         order.select_nth_unstable_by(count, likelier);
         order.truncate(count);
@@ -50,28 +54,48 @@ pub fn classify(
     balanced: bool,
     watch: &Watch,
 ) -> Result<Buffer<(u32, f32)>> {
-    check_room(Matrix::<f32>::bytes(rows.len(), vectors.dim()) + rows.len() * k * size_of::<(u32, f32)>())?;
+    check_room(
+        Matrix::<f32>::bytes(rows.len(), vectors.dim()) + rows.len() * k * size_of::<(u32, f32)>(),
+    )?;
     let classifier = Classifier::fit(vectors, labels, balanced, watch)?;
-    classifier.apply(&vectors.select(rows, watch)?, k, watch, |logits, guesses| {
-        let likeliest = ranked(logits, k);
-        classifier.to_probabilities(logits);
-        guesses.iter_mut().zip(likeliest).for_each(|(guess, class)| *guess = (class, logits[class as usize]));
-    })
+    classifier.apply(
+        &vectors.select(rows, watch)?,
+        k,
+        watch,
+        |logits, guesses| {
+            let likeliest = ranked(logits, k);
+            classifier.to_probabilities(logits);
+            guesses
+                .iter_mut()
+                .zip(likeliest)
+                .for_each(|(guess, class)| *guess = (class, logits[class as usize]));
+        },
+    )
 }
 
 /// DeepWalk's protocol: each held-out row is given as many classes as it truly has.
-pub fn evaluate(vectors: &Matrix, labels: &Labels, protocol: Protocol, watch: &Watch) -> Result<Scores> {
+pub fn evaluate(
+    vectors: &Matrix,
+    labels: &Labels,
+    protocol: Protocol,
+    watch: &Watch,
+) -> Result<Scores> {
     let run_split = |split: u64| {
         watch.report(split as f32 / protocol.splits as f32);
-        let (train, test) =
-            labels.split(protocol.train_fraction, &mut Random::new(protocol.seed, Purpose::Split, split))?;
+        let (train, test) = labels.split(
+            protocol.train_fraction,
+            &mut Random::new(protocol.seed, Purpose::Split, split),
+        )?;
         if test.rows.is_empty() {
-            return Err(Error::Input("no key can be held out, because no label is on two keys".into()));
+            return Err(Error::Input(
+                "no key can be held out, because no label is on two keys".into(),
+            ));
         }
         let classifier = Classifier::fit(vectors, &train, protocol.balanced, watch)?;
         let held_out = vectors.select(&test.rows, watch)?;
-        let logits =
-            classifier.apply(&held_out, labels.class_count, watch, |logits, out| out.copy_from_slice(logits))?;
+        let logits = classifier.apply(&held_out, labels.class_count, watch, |logits, out| {
+            out.copy_from_slice(logits)
+        })?;
         Ok(score(&logits, &test))
     };
     let mut splits = Vec::new();
@@ -97,12 +121,19 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
 
 fn score(logits: &[f32], labels: &Labels) -> Scores {
     let classes = labels.class_count;
-    let rows = || logits.chunks(classes).enumerate().map(|(position, logits)| (logits, labels.classes_at(position)));
+    let rows = || {
+        logits
+            .chunks(classes)
+            .enumerate()
+            .map(|(position, logits)| (logits, labels.classes_at(position)))
+    };
     // F1 is twice the hits over the predictions plus the true members.
     let mut hits = vec![0.0; classes];
     let mut claims = vec![0.0; classes];
     for (logits, truth) in rows() {
-        truth.iter().for_each(|&class| claims[class as usize] += 1.0);
+        truth
+            .iter()
+            .for_each(|&class| claims[class as usize] += 1.0);
         for class in ranked(logits, truth.len()) {
             claims[class as usize] += 1.0;
             hits[class as usize] += f64::from(truth.contains(&class));
@@ -119,7 +150,10 @@ fn score(logits: &[f32], labels: &Labels) -> Scores {
     };
     let aucs: Vec<f64> = (0..classes).into_par_iter().filter_map(class_auc).collect();
     // As in scikit-learn, a class that is neither held out nor predicted scores 0.
-    let class_f1 = hits.iter().zip(&claims).map(|(hits, claims)| 2.0 * hits / f64::max(*claims, 1.0));
+    let class_f1 = hits
+        .iter()
+        .zip(&claims)
+        .map(|(hits, claims)| 2.0 * hits / f64::max(*claims, 1.0));
     Scores {
         micro_f1: 2.0 * hits.iter().sum::<f64>() / claims.iter().sum::<f64>(),
         macro_f1: mean(class_f1).unwrap_or(0.0),

@@ -30,8 +30,21 @@ fn seeding_rows(k: usize) -> usize {
 pub fn cluster(data: &Matrix, k: usize, seed: u64, watch: &Watch) -> Result<Buffer<Member>> {
     let runs = (REPEATED_WORK / (data.rows() * k * data.width())).clamp(1, MAX_RUNS);
     let tolerance = if runs > 1 { 0.0 } else { TOLERANCE };
-    let run = |number: usize| run_once(data, k, tolerance, &mut Random::new(seed, Purpose::Init, number as u64), watch);
-    let inertia = |squares: &[Member]| squares.iter().map(|member| f64::from(member.1)).sum::<f64>();
+    let run = |number: usize| {
+        run_once(
+            data,
+            k,
+            tolerance,
+            &mut Random::new(seed, Purpose::Init, number as u64),
+            watch,
+        )
+    };
+    let inertia = |squares: &[Member]| {
+        squares
+            .iter()
+            .map(|member| f64::from(member.1))
+            .sum::<f64>()
+    };
     let mut members = run(0)?;
     for number in 1..runs {
         let other = run(number)?;
@@ -40,12 +53,20 @@ pub fn cluster(data: &Matrix, k: usize, seed: u64, watch: &Watch) -> Result<Buff
         }
     }
     let numbers = numbers_by_size(&members, k);
-    members.iter_mut().for_each(|member| *member = (numbers[member.0 as usize], member.1.sqrt()));
+    members
+        .iter_mut()
+        .for_each(|member| *member = (numbers[member.0 as usize], member.1.sqrt()));
     Ok(members)
 }
 
 /// The members, with their distances squared.
-fn run_once(data: &Matrix, k: usize, tolerance: f64, random: &mut Random, watch: &Watch) -> Result<Buffer<Member>> {
+fn run_once(
+    data: &Matrix,
+    k: usize,
+    tolerance: f64,
+    random: &mut Random,
+    watch: &Watch,
+) -> Result<Buffer<Member>> {
     let mut centres = seed_centres(data, k, random, watch)?;
     let mut before = f64::INFINITY;
     for _ in 0..MAX_PASSES {
@@ -55,16 +76,27 @@ fn run_once(data: &Matrix, k: usize, tolerance: f64, random: &mut Random, watch:
         }
         before = inertia;
     }
-    project(data, Pairing::SquaredDifference, &centres, watch, |_, squares| nearest(squares))
+    project(
+        data,
+        Pairing::SquaredDifference,
+        &centres,
+        watch,
+        |_, squares| nearest(squares),
+    )
 }
 
 fn numbers_by_size(members: &[Member], k: usize) -> Vec<u32> {
     let mut sizes = vec![0usize; k];
-    members.iter().for_each(|member| sizes[member.0 as usize] += 1);
+    members
+        .iter()
+        .for_each(|member| sizes[member.0 as usize] += 1);
     let mut by_size: Vec<usize> = (0..k).collect();
     by_size.sort_by_key(|&cluster| std::cmp::Reverse(sizes[cluster]));
     let mut numbers = vec![0; k];
-    by_size.iter().zip(0..).for_each(|(&cluster, number)| numbers[cluster] = number);
+    by_size
+        .iter()
+        .zip(0..)
+        .for_each(|(&cluster, number)| numbers[cluster] = number);
     numbers
 }
 
@@ -87,7 +119,12 @@ fn move_centres(data: &Matrix, centres: &mut Matrix, watch: &Watch) -> Result<f6
     // After each cluster's sum come its size and its inertia.
     let sums = accumulate(data.rows(), k, width + 2, watch, |rows, sums, squares| {
         squares.resize(rows.len() * k, 0.0);
-        pair_sums(Pairing::SquaredDifference, data.span(rows.clone()), centres.view(), squares);
+        pair_sums(
+            Pairing::SquaredDifference,
+            data.span(rows.clone()),
+            centres.view(),
+            squares,
+        );
         for (row, squares) in rows.zip(squares.chunks_exact(k)) {
             let (centre, square) = nearest(squares);
             let (sum, totals) = sums.row_mut(centre as usize).split_at_mut(width);
@@ -97,9 +134,15 @@ fn move_centres(data: &Matrix, centres: &mut Matrix, watch: &Watch) -> Result<f6
     })?;
     for centre in (0..k).filter(|&centre| sums.row(centre)[width] > 0.0) {
         let sum = sums.row(centre);
-        centres.row_mut(centre).iter_mut().zip(sum).for_each(|(mean, total)| *mean = total / sum[width]);
+        centres
+            .row_mut(centre)
+            .iter_mut()
+            .zip(sum)
+            .for_each(|(mean, total)| *mean = total / sum[width]);
     }
-    Ok((0..k).map(|centre| f64::from(sums.row(centre)[width + 1])).sum())
+    Ok((0..k)
+        .map(|centre| f64::from(sums.row(centre)[width + 1]))
+        .sum())
 }
 
 /// Each centre is the best of a few rows, drawn by their squared distance from the centres so far.
@@ -122,16 +165,21 @@ fn seed_centres(data: &Matrix, k: usize, random: &mut Random, watch: &Watch) -> 
             &data.select(&candidates, watch)?,
             watch,
             |row, to_candidates| -> [f32; TRIES] {
-                std::array::from_fn(|at| to_candidates[at.min(to_candidates.len() - 1)].min(squares[row]))
+                std::array::from_fn(|at| {
+                    to_candidates[at.min(to_candidates.len() - 1)].min(squares[row])
+                })
             },
         )?;
-        let totals =
-            after.iter().fold([0.0; TRIES], |totals, row| std::array::from_fn(|at| totals[at] + f64::from(row[at])));
-        let best =
-            (0..candidates.len()).min_by(|&a, &b| totals[a].total_cmp(&totals[b])).expect("there is a candidate");
+        let totals = after.iter().fold([0.0; TRIES], |totals, row| {
+            std::array::from_fn(|at| totals[at] + f64::from(row[at]))
+        });
+        let best = (0..candidates.len())
+            .min_by(|&a, &b| totals[a].total_cmp(&totals[b]))
+            .expect("there is a candidate");
         chosen.push(candidates[best]);
         squares = after.iter().map(|row| row[best]).collect();
-        let running = crate::runtime::random::RunningTotal::new(squares.iter().map(|&square| square.into()));
+        let running =
+            crate::runtime::random::RunningTotal::new(squares.iter().map(|&square| square.into()));
         candidates = (0..tries).map(|_| running.draw(random) as u32).collect();
     }
     data.select(&chosen, watch)

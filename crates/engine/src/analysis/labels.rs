@@ -20,7 +20,10 @@ impl Labels {
     pub fn new(mut pairs: Buffer<[u32; 2]>, class_count: usize) -> Result<Self> {
         pairs.sort_unstable();
         pairs.dedup();
-        let mut labels = Self::empty(class_count, pairs.array_windows().all(|[a, b]| a[0] != b[0]));
+        let mut labels = Self::empty(
+            class_count,
+            pairs.array_windows().all(|[a, b]| a[0] != b[0]),
+        );
         for of_row in pairs.chunk_by(|a, b| a[0] == b[0]) {
             labels.push(of_row[0][0], of_row.iter().map(|pair| pair[1]))?;
         }
@@ -28,7 +31,13 @@ impl Labels {
     }
 
     fn empty(class_count: usize, exclusive: bool) -> Self {
-        Self { rows: Buffer::default(), classes: Buffer::default(), ends: Buffer::default(), class_count, exclusive }
+        Self {
+            rows: Buffer::default(),
+            classes: Buffer::default(),
+            ends: Buffer::default(),
+            class_count,
+            exclusive,
+        }
     }
 
     fn push(&mut self, row: u32, classes: impl Iterator<Item = u32>) -> Result<()> {
@@ -39,21 +48,28 @@ impl Labels {
 
     /// Ascending.
     pub fn classes_at(&self, position: usize) -> &[u32] {
-        let start = position.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let start = position
+            .checked_sub(1)
+            .map_or(0, |before| self.ends[before]);
         &self.classes[start as usize..self.ends[position] as usize]
     }
 
     pub(super) fn subset(&self, positions: impl IntoIterator<Item = u32>) -> Result<Self> {
         let mut subset = Self::empty(self.class_count, self.exclusive);
         for position in positions.into_iter().map(|position| position as usize) {
-            subset.push(self.rows[position], self.classes_at(position).iter().copied())?;
+            subset.push(
+                self.rows[position],
+                self.classes_at(position).iter().copied(),
+            )?;
         }
         Ok(subset)
     }
 
     pub(super) fn class_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.class_count];
-        self.classes.iter().for_each(|&class| sizes[class as usize] += 1);
+        self.classes
+            .iter()
+            .for_each(|&class| sizes[class as usize] += 1);
         sizes
     }
 
@@ -61,14 +77,24 @@ impl Labels {
     fn strata(&self, random: &mut Random) -> Result<Vec<Buffer<u32>>> {
         let sizes = self.class_sizes();
         let rarity = |class: u32| (sizes[class as usize], class);
-        let mut by_class: Vec<(u32, Buffer<u32>)> =
-            (0..self.class_count as u32).map(|class| (class, Buffer::default())).collect();
+        let mut by_class: Vec<(u32, Buffer<u32>)> = (0..self.class_count as u32)
+            .map(|class| (class, Buffer::default()))
+            .collect();
         for position in random.permutation(self.rows.len()) {
-            let rarest = self.classes_at(position as usize).iter().min_by_key(|&&class| rarity(class));
-            by_class[*rarest.expect("a labelled row has a class") as usize].1.push(position)?;
+            let rarest = self
+                .classes_at(position as usize)
+                .iter()
+                .min_by_key(|&&class| rarity(class));
+            by_class[*rarest.expect("a labelled row has a class") as usize]
+                .1
+                .push(position)?;
         }
         by_class.sort_by_key(|&(class, _)| rarity(class));
-        Ok(by_class.into_iter().map(|(_, stratum)| stratum).filter(|stratum| !stratum.is_empty()).collect())
+        Ok(by_class
+            .into_iter()
+            .map(|(_, stratum)| stratum)
+            .filter(|stratum| !stratum.is_empty())
+            .collect())
     }
 
     /// Training and held-out rows. Each class is shared out in proportion, so a rare one is on both sides.
@@ -79,8 +105,14 @@ impl Labels {
             wanted.clamp(1, (stratum.len() - 1).max(1))
         };
         let cuts: Vec<usize> = strata.iter().map(cut).collect();
-        let train = strata.iter().zip(&cuts).flat_map(|(stratum, &cut)| &stratum[..cut]);
-        let test = strata.iter().zip(&cuts).flat_map(|(stratum, &cut)| &stratum[cut..]);
+        let train = strata
+            .iter()
+            .zip(&cuts)
+            .flat_map(|(stratum, &cut)| &stratum[..cut]);
+        let test = strata
+            .iter()
+            .zip(&cuts)
+            .flat_map(|(stratum, &cut)| &stratum[cut..]);
         Ok((self.subset(train.copied())?, self.subset(test.copied())?))
     }
 
@@ -88,7 +120,12 @@ impl Labels {
     pub(super) fn folds(&self, count: usize) -> Result<Buffer<Option<u8>>> {
         let strata = self.strata(&mut Random::new(0, Purpose::Split, 0))?;
         let mut folds = Buffer::filled(self.rows.len(), None)?;
-        for (turn, &position) in strata.iter().filter(|stratum| stratum.len() > 1).flatten().enumerate() {
+        for (turn, &position) in strata
+            .iter()
+            .filter(|stratum| stratum.len() > 1)
+            .flatten()
+            .enumerate()
+        {
             folds[position as usize] = Some((turn % count) as u8);
         }
         Ok(folds)

@@ -37,7 +37,13 @@ impl Lbfgs {
 
     pub fn new(start: Vec<f32>, preconditioner: Vec<f32>) -> Self {
         let zeros = vec![0.0; start.len()];
-        Self { point: start, gradient: zeros.clone(), step: zeros, history: VecDeque::new(), preconditioner }
+        Self {
+            point: start,
+            gradient: zeros.clone(),
+            step: zeros,
+            history: VecDeque::new(),
+            preconditioner,
+        }
     }
 
     /// Writes the point whose gradient is wanted next.
@@ -57,9 +63,17 @@ impl Lbfgs {
         }
         add_scaled(&mut self.point, 1.0, &self.step);
         if after > before {
-            let change = gradient.iter().zip(&self.gradient).map(|(new, old)| new - old).collect();
+            let change = gradient
+                .iter()
+                .zip(&self.gradient)
+                .map(|(new, old)| new - old)
+                .collect();
             self.history.truncate(HISTORY - 1);
-            self.history.push_front(Curvature { step: self.step.clone(), change, product: after - before });
+            self.history.push_front(Curvature {
+                step: self.step.clone(),
+                change,
+                product: after - before,
+            });
         }
         self.gradient.copy_from_slice(gradient);
         self.choose_step();
@@ -88,7 +102,9 @@ impl Lbfgs {
                     .map(|(change, inverse)| change * change * inverse)
                     .sum::<f32>()
         });
-        step.iter_mut().zip(&self.preconditioner).for_each(|(step, inverse)| *step *= factor * inverse);
+        step.iter_mut()
+            .zip(&self.preconditioner)
+            .for_each(|(step, inverse)| *step *= factor * inverse);
         for (pair, share) in self.history.iter().zip(shares).rev() {
             let correction = share - dot(&pair.change, step) / pair.product;
             add_scaled(step, correction, &pair.step);

@@ -33,19 +33,25 @@ pub enum Operator {
 impl Operator {
     fn features(self, vectors: &Matrix, pairs: &[Pair], watch: &Watch) -> Result<Matrix> {
         let dim = vectors.dim();
-        Matrix::build(pairs.len(), if self == Self::Concat { 2 * dim } else { dim }, watch, |at, features| {
-            let [a, b] = pairs[at].map(|row| vectors.vector(row as usize));
-            let each = features.iter_mut().zip(a.iter().zip(b));
-            match self {
-                Self::Hadamard => each.for_each(|(feature, (a, b))| *feature = a * b),
-                Self::Average => each.for_each(|(feature, (a, b))| *feature = 0.5 * (a + b)),
-                Self::L1 => each.for_each(|(feature, (a, b))| *feature = (a - b).abs()),
-                Self::L2 => each.for_each(|(feature, (a, b))| *feature = (a - b) * (a - b)),
-                Self::Concat => {
-                    features.chunks_mut(dim).zip([a, b]).for_each(|(half, vector)| half.copy_from_slice(vector))
+        Matrix::build(
+            pairs.len(),
+            if self == Self::Concat { 2 * dim } else { dim },
+            watch,
+            |at, features| {
+                let [a, b] = pairs[at].map(|row| vectors.vector(row as usize));
+                let each = features.iter_mut().zip(a.iter().zip(b));
+                match self {
+                    Self::Hadamard => each.for_each(|(feature, (a, b))| *feature = a * b),
+                    Self::Average => each.for_each(|(feature, (a, b))| *feature = 0.5 * (a + b)),
+                    Self::L1 => each.for_each(|(feature, (a, b))| *feature = (a - b).abs()),
+                    Self::L2 => each.for_each(|(feature, (a, b))| *feature = (a - b) * (a - b)),
+                    Self::Concat => features
+                        .chunks_mut(dim)
+                        .zip([a, b])
+                        .for_each(|(half, vector)| half.copy_from_slice(vector)),
                 }
-            }
-        })
+            },
+        )
     }
 }
 
@@ -59,7 +65,11 @@ pub struct Pairs<'a> {
 impl Pairs<'_> {
     /// An undirected pair reads the same both ways.
     fn canonical(&self, [a, b]: Pair) -> Pair {
-        if self.edges.directed { [a, b] } else { [a.min(b), a.max(b)] }
+        if self.edges.directed {
+            [a, b]
+        } else {
+            [a.min(b), a.max(b)]
+        }
     }
 
     /// Up to `count` uniform non-edges. The tries are bounded, since a dense graph has few.
@@ -70,23 +80,38 @@ impl Pairs<'_> {
             self.canonical([0, 1].map(|end| {
                 self.sides
                     .as_ref()
-                    .map_or(random.below(self.edges.nodes) as u32, |sides| sides[end][random.below(sides[end].len())])
+                    .map_or(random.below(self.edges.nodes) as u32, |sides| {
+                        sides[end][random.below(sides[end].len())]
+                    })
             }))
         };
-        let tries = (0..TRIES_FOR_EACH * count + SPARE_TRIES).take_while(|_| !watch.is_cancelled()).map(draw);
+        let tries = (0..TRIES_FOR_EACH * count + SPARE_TRIES)
+            .take_while(|_| !watch.is_cancelled())
+            .map(draw);
         let found = Buffer::collect(
-            tries.filter(|pair| pair[0] != pair[1] && self.edges.ends.binary_search(pair).is_err()).take(count),
+            tries
+                .filter(|pair| pair[0] != pair[1] && self.edges.ends.binary_search(pair).is_err())
+                .take(count),
         )?;
         watch.check()?;
         if found.is_empty() {
-            Err(Error::Input("nearly every pair of nodes is an edge, so there are no non-edges to learn from".into()))
+            Err(Error::Input(
+                "nearly every pair of nodes is an edge, so there are no non-edges to learn from"
+                    .into(),
+            ))
         } else {
             Ok(found)
         }
     }
 
     /// At most `most` of `ends`, and as many non-edges.
-    fn examples(&self, ends: &[Pair], most: usize, random: &mut Random, watch: &Watch) -> Result<Examples> {
+    fn examples(
+        &self,
+        ends: &[Pair],
+        most: usize,
+        random: &mut Random,
+        watch: &Watch,
+    ) -> Result<Examples> {
         let mut pairs = match ends.len() > most {
             true => Buffer::collect((0..most).map(|_| ends[random.below(ends.len())]))?,
             false => Buffer::collect(ends.iter().copied())?,
@@ -94,7 +119,9 @@ impl Pairs<'_> {
         pairs.retain(|pair| pair[0] != pair[1]);
         let edges = pairs.len();
         if edges == 0 {
-            return Err(Error::Input("there is no edge between two different nodes to learn from".into()));
+            return Err(Error::Input(
+                "there is no edge between two different nodes to learn from".into(),
+            ));
         }
         pairs.extend(self.non_edges(edges, random, watch)?.iter().copied())?;
         Ok(Examples { pairs, edges })
@@ -109,28 +136,51 @@ impl Pairs<'_> {
         seed: u64,
         watch: &Watch,
     ) -> Result<Buffer<f32>> {
-        let examples =
-            self.examples(&self.edges.ends, MAX_EXAMPLES, &mut Random::new(seed, Purpose::Negatives, 0), watch)?;
+        let examples = self.examples(
+            &self.edges.ends,
+            MAX_EXAMPLES,
+            &mut Random::new(seed, Purpose::Negatives, 0),
+            watch,
+        )?;
         let questions = Buffer::collect(questions.iter().map(|&pair| self.canonical(pair)))?;
         examples.fit_and_score(vectors, operator, &questions, watch)
     }
 
     /// Holds out a share of the edges, and trains on the rest.
-    pub fn hold_out(&self, share: f64, seed: u64, trainer: &dyn NodeTrainer, watch: &Watch) -> Result<Trial> {
+    pub fn hold_out(
+        &self,
+        share: f64,
+        seed: u64,
+        trainer: &dyn NodeTrainer,
+        watch: &Watch,
+    ) -> Result<Trial> {
         let mut random = Random::new(seed, Purpose::Split, 0);
         let is_held = hold_out(self.edges, share, &mut random, watch)?;
         let kept = self.edges.filter(|edge| !is_held[edge])?;
         let held = self.edges.filter(|edge| is_held[edge])?;
         if held.ends.is_empty() {
-            return Err(Error::Input("no edge can be held out without cutting the graph apart".into()));
+            return Err(Error::Input(
+                "no edge can be held out without cutting the graph apart".into(),
+            ));
         }
         let examples = self.examples(&kept.ends, MAX_EXAMPLES, &mut random, watch)?;
         let tests = self.examples(&held.ends, MAX_TESTS, &mut random, watch)?;
         let graph = Graph::new(&kept.undirected(watch)?, watch)?;
         // After the training come its vectors as floats, and features of up to two vectors for each example.
-        check_room(Matrix::<f32>::bytes(kept.nodes + 2 * examples.pairs.len(), trainer.dim()))?;
-        let vectors = trainer.train(&kept, None, watch)?.vectors.into_floats(watch)?;
-        Ok(Trial { graph, vectors, examples, tests })
+        check_room(Matrix::<f32>::bytes(
+            kept.nodes + 2 * examples.pairs.len(),
+            trainer.dim(),
+        ))?;
+        let vectors = trainer
+            .train(&kept, None, watch)?
+            .vectors
+            .into_floats(watch)?;
+        Ok(Trial {
+            graph,
+            vectors,
+            examples,
+            tests,
+        })
     }
 }
 
@@ -149,10 +199,21 @@ impl Examples {
         watch: &Watch,
     ) -> Result<Buffer<f32>> {
         let classes_of = |row: usize| if row < self.edges { &[0][..] } else { &[] };
-        let model = Logistic::fit(operator.features(vectors, &self.pairs, watch)?, 1, classes_of, true, watch)?;
+        let model = Logistic::fit(
+            operator.features(vectors, &self.pairs, watch)?,
+            1,
+            classes_of,
+            true,
+            watch,
+        )?;
         let mut logits = Buffer::with_capacity(questions.len())?;
         for chunk in questions.chunks(CHUNK) {
-            logits.extend(model.logits(&operator.features(vectors, chunk, watch)?, watch)?.iter().copied())?;
+            logits.extend(
+                model
+                    .logits(&operator.features(vectors, chunk, watch)?, watch)?
+                    .iter()
+                    .copied(),
+            )?;
         }
         Ok(logits)
     }
@@ -173,32 +234,54 @@ pub struct Trial {
 
 impl Trial {
     pub fn operator_auc(&self, operator: Operator, watch: &Watch) -> Result<f64> {
-        Ok(self.tests.auc(&self.examples.fit_and_score(&self.vectors, operator, &self.tests.pairs, watch)?))
+        Ok(self.tests.auc(&self.examples.fit_and_score(
+            &self.vectors,
+            operator,
+            &self.tests.pairs,
+            watch,
+        )?))
     }
 
     pub fn common_neighbours_auc(&self, watch: &Watch) -> Result<f64> {
         let common = |&[a, b]: &Pair| {
             let mut count = 0.0;
-            for_each_common(self.graph.neighbours(a), self.graph.neighbours(b), |_| count += 1.0);
+            for_each_common(self.graph.neighbours(a), self.graph.neighbours(b), |_| {
+                count += 1.0
+            });
             watch.check().map(|()| count)
         };
-        Ok(self.tests.auc(&self.tests.pairs.par_iter().map(common).collect::<Result<Vec<_>>>()?))
+        Ok(self.tests.auc(
+            &self
+                .tests
+                .pairs
+                .par_iter()
+                .map(common)
+                .collect::<Result<Vec<_>>>()?,
+        ))
     }
 }
 
 /// Which edges to hold out. A random spanning forest stays, so nothing is cut off, and the two
 /// directions between a pair of nodes go together, so that neither gives the other away.
-pub(super) fn hold_out(edges: &Edges, share: f64, random: &mut Random, watch: &Watch) -> Result<Buffer<bool>> {
+pub(super) fn hold_out(
+    edges: &Edges,
+    share: f64,
+    random: &mut Random,
+    watch: &Watch,
+) -> Result<Buffer<bool>> {
     let reverse = |edge: usize| {
         let [src, dst] = edges.ends[edge];
-        edges.directed.then(|| edges.ends.binary_search(&[dst, src]).ok()).flatten()
+        edges
+            .directed
+            .then(|| edges.ends.binary_search(&[dst, src]).ok())
+            .flatten()
     };
     let mut spare = Buffer::from(random.permutation(edges.ends.len()));
     let mut forest = Forest(Buffer::collect(0..edges.nodes as u32)?);
     spare.retain(|&edge| {
         let [src, dst] = edges.ends[edge as usize];
-        let stands_for_its_pair =
-            !watch.is_cancelled() && reverse(edge as usize).is_none_or(|other| other > edge as usize);
+        let stands_for_its_pair = !watch.is_cancelled()
+            && reverse(edge as usize).is_none_or(|other| other > edge as usize);
         stands_for_its_pair && !forest.join(src, dst) && src != dst
     });
     watch.check()?;

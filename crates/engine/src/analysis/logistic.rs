@@ -50,17 +50,30 @@ impl Logistic {
         let dim = data.dim();
         let width = data.width();
         let mean = centre(&mut data, watch)?;
-        let spread = (0..rows).map(|row| f64::from(dot(data.row(row), data.row(row)))).sum::<f64>() / rows as f64;
+        let spread = (0..rows)
+            .map(|row| f64::from(dot(data.row(row), data.row(row))))
+            .sum::<f64>()
+            / rows as f64;
         // The penalty would flatten the fit to tiny vectors, such as probabilities, so they are enlarged.
-        let zoom = if spread > 1e-30 && spread < 1.0 { spread.sqrt().recip() as f32 } else { 1.0 };
+        let zoom = if spread > 1e-30 && spread < 1.0 {
+            spread.sqrt().recip() as f32
+        } else {
+            1.0
+        };
         scale(data.values_mut(), zoom);
         let variance = spread as f32 * zoom * zoom / dim as f32;
 
         let mut members = vec![0.0f32; classes];
-        (0..rows).flat_map(&classes_of).for_each(|&class| members[class as usize] += 1.0);
+        (0..rows)
+            .flat_map(&classes_of)
+            .for_each(|&class| members[class as usize] += 1.0);
         let start = |(class, &members): (usize, &f32)| {
             let others = rows as f32 - members;
-            let emphasis = if balanced && members > 0.0 && others > 0.0 { others / members } else { 1.0 };
+            let emphasis = if balanced && members > 0.0 && others > 0.0 {
+                others / members
+            } else {
+                1.0
+            };
             // A hundredth of a row keeps the odds of an empty side finite.
             let yes = members * emphasis + 0.01;
             let no = others + 0.01;
@@ -81,25 +94,37 @@ impl Logistic {
         let mut problems: Vec<Problem> = members.iter().enumerate().map(start).collect();
 
         for _ in 0..MAX_PASSES {
-            let mut open: Vec<&mut Problem> = problems.iter_mut().filter(|problem| !problem.done).collect();
+            let mut open: Vec<&mut Problem> = problems
+                .iter_mut()
+                .filter(|problem| !problem.done)
+                .collect();
             if open.is_empty() {
                 break;
             }
             let gradients = gradients(&data, classes, &classes_of, &open, watch)?;
-            open.par_iter_mut().enumerate().with_min_len(8).for_each(|(at, problem)| {
-                problem.solver.advance(gradients.row(at));
-                problem.done = problem.solver.expected_gain() < problem.tolerance;
-            });
+            open.par_iter_mut()
+                .enumerate()
+                .with_min_len(8)
+                .for_each(|(at, problem)| {
+                    problem.solver.advance(gradients.row(at));
+                    problem.done = problem.solver.expected_gain() < problem.tolerance;
+                });
         }
 
-        let mut weights =
-            Matrix::build(classes, dim, watch, |class, row| row.copy_from_slice(&problems[class].solver.point[..dim]))?;
+        let mut weights = Matrix::build(classes, dim, watch, |class, row| {
+            row.copy_from_slice(&problems[class].solver.point[..dim])
+        })?;
         scale(weights.values_mut(), zoom);
         let intercepts = problems
             .iter()
-            .map(|problem| problem.solver.point[width] - dot(weights.row(problem.class), mean.row(0)))
+            .map(|problem| {
+                problem.solver.point[width] - dot(weights.row(problem.class), mean.row(0))
+            })
             .collect();
-        Ok(Self { weights, intercepts })
+        Ok(Self {
+            weights,
+            intercepts,
+        })
     }
 
     /// For each row of `data`, `visit(logits, out)` writes `each` results from a logit for each class.
@@ -110,15 +135,27 @@ impl Logistic {
         watch: &Watch,
         visit: impl Fn(&mut [f32], &mut [T]) + Sync,
     ) -> Result<Buffer<T>> {
-        project_to_many(data, Pairing::Product, &self.weights, each, watch, |_, logits, out| {
-            logits.iter_mut().zip(&self.intercepts).for_each(|(logit, intercept)| *logit += intercept);
-            visit(logits, out);
-        })
+        project_to_many(
+            data,
+            Pairing::Product,
+            &self.weights,
+            each,
+            watch,
+            |_, logits, out| {
+                logits
+                    .iter_mut()
+                    .zip(&self.intercepts)
+                    .for_each(|(logit, intercept)| *logit += intercept);
+                visit(logits, out);
+            },
+        )
     }
 
     /// A logit for each class, row after row.
     pub fn logits(&self, data: &Matrix, watch: &Watch) -> Result<Buffer<f32>> {
-        self.apply(data, self.intercepts.len(), watch, |logits, out| out.copy_from_slice(logits))
+        self.apply(data, self.intercepts.len(), watch, |logits, out| {
+            out.copy_from_slice(logits)
+        })
     }
 }
 
@@ -137,31 +174,51 @@ fn gradients<'a>(
     let mut place = vec![usize::MAX; classes];
     for (at, problem) in open.iter().enumerate() {
         problem.solver.trial(trials.row_mut(at));
-        weights.row_mut(at).copy_from_slice(&trials.row(at)[..width]);
+        weights
+            .row_mut(at)
+            .copy_from_slice(&trials.row(at)[..width]);
         place[problem.class] = at;
     }
-    let mut sums = accumulate(data.rows(), count, width + 1, watch, |rows, sums, errors| {
-        let chunk = data.span(rows.clone());
-        let len = rows.len();
-        let step = sums.width();
-        errors.resize(count * len, 0.0);
-        pair_sums(Pairing::Product, weights.view(), chunk, errors);
-        vectorized!(|_| for (at, errors) in errors.chunks_exact_mut(len).enumerate() {
-            let intercept = trials.row(at)[width];
-            for error in errors {
-                *error = sigmoid(*error + intercept);
+    let mut sums = accumulate(
+        data.rows(),
+        count,
+        width + 1,
+        watch,
+        |rows, sums, errors| {
+            let chunk = data.span(rows.clone());
+            let len = rows.len();
+            let step = sums.width();
+            errors.resize(count * len, 0.0);
+            pair_sums(Pairing::Product, weights.view(), chunk, errors);
+            vectorized!(
+                |_| for (at, errors) in errors.chunks_exact_mut(len).enumerate() {
+                    let intercept = trials.row(at)[width];
+                    for error in errors {
+                        *error = sigmoid(*error + intercept);
+                    }
+                }
+            );
+            for (offset, row) in rows.enumerate() {
+                for at in classes_of(row)
+                    .iter()
+                    .map(|&class| place[class as usize])
+                    .filter(|&at| at < count)
+                {
+                    errors[at * len + offset] =
+                        open[at].emphasis * (errors[at * len + offset] - 1.0);
+                }
             }
-        });
-        for (offset, row) in rows.enumerate() {
-            for at in classes_of(row).iter().map(|&class| place[class as usize]).filter(|&at| at < count) {
-                errors[at * len + offset] = open[at].emphasis * (errors[at * len + offset] - 1.0);
+            add_combinations(
+                Weights::by_output(errors, count, len),
+                chunk,
+                sums.values_mut(),
+                step,
+            );
+            for (at, errors) in errors.chunks_exact(len).enumerate() {
+                sums.row_mut(at)[width] += errors.iter().sum::<f32>();
             }
-        }
-        add_combinations(Weights::by_output(errors, count, len), chunk, sums.values_mut(), step);
-        for (at, errors) in errors.chunks_exact(len).enumerate() {
-            sums.row_mut(at)[width] += errors.iter().sum::<f32>();
-        }
-    })?;
+        },
+    )?;
     (0..count).for_each(|at| crate::simd::add_scaled(sums.row_mut(at), 1.0, weights.row(at)));
     Ok(sums)
 }

@@ -17,7 +17,8 @@ fn dense(matrix: &Matrix) -> DMatrix<f64> {
 fn logistic_regression_matches_newtons_method() {
     let data = random_matrix(900, 6, 1);
     let noise = random_matrix(900, 1, 2);
-    let is_member = |row: usize| 2.0 * data.row(row)[0] - data.row(row)[3] + noise.row(row)[0] > 1.5;
+    let is_member =
+        |row: usize| 2.0 * data.row(row)[0] - data.row(row)[3] + noise.row(row)[0] > 1.5;
     let model = Logistic::fit(
         random_matrix(900, 6, 1),
         1,
@@ -33,17 +34,27 @@ fn logistic_regression_matches_newtons_method() {
     let mut weights = DMatrix::zeros(7, 1);
     for _ in 0..20 {
         let chances = (&x * &weights).map(|logit| 1.0 / (1.0 + (-logit).exp()));
-        let hessian =
-            x.transpose() * DMatrix::from_fn(900, 7, |i, j| x[(i, j)] * chances[i] * (1.0 - chances[i])) + &penalty;
-        weights -= hessian.try_inverse().unwrap() * (x.transpose() * (chances - &truth) + &penalty * &weights);
+        let hessian = x.transpose()
+            * DMatrix::from_fn(900, 7, |i, j| x[(i, j)] * chances[i] * (1.0 - chances[i]))
+            + &penalty;
+        weights -= hessian.try_inverse().unwrap()
+            * (x.transpose() * (chances - &truth) + &penalty * &weights);
     }
     let logits = model.logits(&data, &Watch::default()).unwrap();
-    assert!(logits.iter().zip(&(x * weights)).all(|(&found, expected)| (f64::from(found) - expected).abs() < 0.1));
+    assert!(
+        logits
+            .iter()
+            .zip(&(x * weights))
+            .all(|(&found, expected)| (f64::from(found) - expected).abs() < 0.1)
+    );
 }
 
 #[test]
 fn auc_counts_a_tie_as_half() {
-    assert_eq!(classify::auc(vec![3.0, 1.0], vec![0.0, 1.0, 2.0]), Some(4.5 / 6.0));
+    assert_eq!(
+        classify::auc(vec![3.0, 1.0], vec![0.0, 1.0, 2.0]),
+        Some(4.5 / 6.0)
+    );
     assert_eq!(classify::auc(vec![], vec![1.0]), None);
 }
 
@@ -60,7 +71,16 @@ fn k_means_finds_planted_clusters_and_their_means() {
     for (row, member) in members.iter().enumerate() {
         assert!((0..7).all(|other| (members[other].0 == member.0) == (other == row % 7)));
         let offset: Vec<f64> = (0..20)
-            .map(|at| rows[row][at] - rows.iter().skip(row % 7).step_by(7).map(|other| other[at]).sum::<f64>() / 100.0)
+            .map(|at| {
+                rows[row][at]
+                    - rows
+                        .iter()
+                        .skip(row % 7)
+                        .step_by(7)
+                        .map(|other| other[at])
+                        .sum::<f64>()
+                        / 100.0
+            })
             .collect();
         assert!((plain_dot(&offset, &offset).sqrt() - f64::from(member.1)).abs() < 1e-3);
     }
@@ -75,15 +95,20 @@ fn principal_components_match_a_full_decomposition() {
         })
         .unwrap();
         let x = dense(&data);
-        let decomposed = DMatrix::from_fn(rows, dim, |i, j| x[(i, j)] - x.column(j).mean()).svd(true, false);
+        let decomposed =
+            DMatrix::from_fn(rows, dim, |i, j| x[(i, j)] - x.column(j).mean()).svd(true, false);
         let points = pca::project_2d(data, &Watch::default()).unwrap();
         for axis in 0..2 {
-            let expected = decomposed.u.as_ref().unwrap().column(axis) * decomposed.singular_values[axis];
+            let expected =
+                decomposed.u.as_ref().unwrap().column(axis) * decomposed.singular_values[axis];
             assert!(
                 points
                     .iter()
                     .zip(&expected)
-                    .all(|(point, expected)| (f64::from(point[axis]).abs() - expected.abs()).abs() < 0.01),
+                    .all(
+                        |(point, expected)| (f64::from(point[axis]).abs() - expected.abs()).abs()
+                            < 0.01
+                    ),
                 "{rows} by {dim}"
             );
         }
@@ -100,11 +125,16 @@ fn alignment_undoes_a_shift_a_rotation_and_a_scaling() {
     })
     .unwrap();
     let distances = align::aligned_distances(old, new, &Watch::default()).unwrap();
-    assert!(distances.iter().enumerate().all(|(row, &distance)| if row == 5 {
-        distance > 5.0
-    } else {
-        distance < 0.4
-    }));
+    assert!(
+        distances
+            .iter()
+            .enumerate()
+            .all(|(row, &distance)| if row == 5 {
+                distance > 5.0
+            } else {
+                distance < 0.4
+            })
+    );
 }
 
 #[test]
@@ -114,7 +144,10 @@ fn the_nearest_rotation_is_that_of_a_full_decomposition_and_can_be_cancelled() {
         let square = random_matrix(dim, dim, 4);
         let decomposed = dense(&square).svd(true, true);
         let found = dense(&align::nearest_rotation(&square, &watch).unwrap());
-        assert!((found - decomposed.u.unwrap() * decomposed.v_t.unwrap()).amax() < 1e-3, "{dim}");
+        assert!(
+            (found - decomposed.u.unwrap() * decomposed.v_t.unwrap()).amax() < 1e-3,
+            "{dim}"
+        );
     }
     let flat = dense(&align::nearest_rotation(&Matrix::zeros(5, 5).unwrap(), &watch).unwrap());
     assert!((flat - DMatrix::identity(5, 5)).amax() < 1e-3);
@@ -123,12 +156,22 @@ fn the_nearest_rotation_is_that_of_a_full_decomposition_and_can_be_cancelled() {
 }
 
 fn component_sizes(edges: &Edges) -> Vec<usize> {
-    let graph = Graph::new(&edges.undirected(&Watch::default()).unwrap(), &Watch::default()).unwrap();
+    let graph = Graph::new(
+        &edges.undirected(&Watch::default()).unwrap(),
+        &Watch::default(),
+    )
+    .unwrap();
     let reach = |start: u32| {
         let mut found = vec![start];
         let mut next = 0;
         while let Some(&node) = found.get(next) {
-            found.extend(graph.neighbours(node).iter().filter(|other| !found.contains(other)).collect::<Vec<_>>());
+            found.extend(
+                graph
+                    .neighbours(node)
+                    .iter()
+                    .filter(|other| !found.contains(other))
+                    .collect::<Vec<_>>(),
+            );
             next += 1;
         }
         found.len()

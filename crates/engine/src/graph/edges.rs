@@ -35,7 +35,8 @@ impl Edges {
     ) -> Result<Self> {
         assert!(ends.len() <= MAX_EDGES);
         if !directed {
-            ends.iter_mut().for_each(|edge| *edge = [edge[0].min(edge[1]), edge[0].max(edge[1])]);
+            ends.iter_mut()
+                .for_each(|edge| *edge = [edge[0].min(edge[1]), edge[0].max(edge[1])]);
         }
         if let Some(weights) = &mut weights {
             merge_weighted(&mut ends, weights, watch)?;
@@ -43,27 +44,52 @@ impl Edges {
             sort_by_key(&mut ends, |&edge| pack(edge), watch)?;
             ends.dedup();
         }
-        Ok(Self { nodes, directed, ends, weights })
+        Ok(Self {
+            nodes,
+            directed,
+            ends,
+            weights,
+        })
     }
 
     /// The edges whose position `keep` accepts, over the same nodes.
     pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Result<Self> {
         let kept = || (0..self.ends.len()).filter(|&edge| keep(edge));
         let ends = Buffer::collect(kept().map(|edge| self.ends[edge]))?;
-        let weights =
-            self.weights.as_ref().map(|weights| Buffer::collect(kept().map(|edge| weights[edge]))).transpose()?;
-        Ok(Self { ends, weights, ..*self })
+        let weights = self
+            .weights
+            .as_ref()
+            .map(|weights| Buffer::collect(kept().map(|edge| weights[edge])))
+            .transpose()?;
+        Ok(Self {
+            ends,
+            weights,
+            ..*self
+        })
     }
 
     pub fn copy(&self) -> Result<Self> {
         let ends = Buffer::collect(self.ends.iter().copied())?;
-        let weights = self.weights.as_ref().map(|weights| Buffer::collect(weights.iter().copied())).transpose()?;
-        Ok(Self { ends, weights, ..*self })
+        let weights = self
+            .weights
+            .as_ref()
+            .map(|weights| Buffer::collect(weights.iter().copied()))
+            .transpose()?;
+        Ok(Self {
+            ends,
+            weights,
+            ..*self
+        })
     }
 
     /// The same edges without their direction.
     pub fn undirected(&self, watch: &Watch) -> Result<Self> {
-        let Self { nodes, ends, weights, .. } = self.copy()?;
+        let Self {
+            nodes,
+            ends,
+            weights,
+            ..
+        } = self.copy()?;
         Self::canonical(nodes, false, ends, weights, watch)
     }
 
@@ -89,7 +115,12 @@ impl Edges {
             }
             visit(&mut lists[src as usize], dst, edge);
             if !self.directed && src != dst {
-                prefetch_item(lists, self.ends.get(edge + AHEAD).map_or(0, |later| later[1] as usize));
+                prefetch_item(
+                    lists,
+                    self.ends
+                        .get(edge + AHEAD)
+                        .map_or(0, |later| later[1] as usize),
+                );
                 visit(&mut lists[dst as usize], src, edge);
             }
         }
@@ -98,10 +129,18 @@ impl Edges {
 }
 
 /// Sorts the edges, and makes one of each run of repeats.
-fn merge_weighted(ends: &mut Buffer<[u32; 2]>, weights: &mut Buffer<f64>, watch: &Watch) -> Result<()> {
+fn merge_weighted(
+    ends: &mut Buffer<[u32; 2]>,
+    weights: &mut Buffer<f64>,
+    watch: &Watch,
+) -> Result<()> {
     let mut rows = Buffer::collect(ends.iter().copied().zip(weights.iter().copied()))?;
     // Sorting the weights too fixes the order in which they are added.
-    sort_by_key(&mut rows, |&(edge, weight)| (pack(edge), weight.to_bits()), watch)?;
+    sort_by_key(
+        &mut rows,
+        |&(edge, weight)| (pack(edge), weight.to_bits()),
+        watch,
+    )?;
     let mut distinct = 0;
     for repeats in rows.chunk_by(|a, b| a.0 == b.0) {
         ends[distinct] = repeats[0].0;
@@ -111,7 +150,9 @@ fn merge_weighted(ends: &mut Buffer<[u32; 2]>, weights: &mut Buffer<f64>, watch:
     ends.truncate(distinct);
     weights.truncate(distinct);
     if weights.iter().any(|weight| weight.is_infinite()) {
-        return Err(Error::Input("the weights of a repeated edge add up to infinity; scale them down".into()));
+        return Err(Error::Input(
+            "the weights of a repeated edge add up to infinity; scale them down".into(),
+        ));
     }
     Ok(())
 }

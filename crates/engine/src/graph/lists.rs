@@ -25,7 +25,11 @@ impl Graph {
         }
         let arcs = offsets[edges.nodes + 1] as usize;
         let mut targets: Array<u32> = zeroed(arcs)?;
-        let mut weights = edges.weights.as_ref().map(|_| zeroed::<f64>(arcs)).transpose()?;
+        let mut weights = edges
+            .weights
+            .as_ref()
+            .map(|_| zeroed::<f64>(arcs))
+            .transpose()?;
         edges.for_each_arc(&mut offsets[1..], watch, |free, to, edge| {
             let arc = *free as usize;
             *free += 1;
@@ -36,7 +40,12 @@ impl Graph {
                 weights[arc] = given[edge];
             }
         })?;
-        Ok(Self { offsets, targets, weights, directed: edges.directed })
+        Ok(Self {
+            offsets,
+            targets,
+            weights,
+            directed: edges.directed,
+        })
     }
 
     pub fn nodes(&self) -> usize {
@@ -112,8 +121,13 @@ impl Graph {
 /// sorted, and the cost follows the shorter.
 pub fn for_each_common(list: &[u32], other: &[u32], mut found: impl FnMut(usize)) {
     if list.len() <= other.len() {
-        (0..list.len()).filter(|&at| other.binary_search(&list[at]).is_ok()).for_each(found);
+        (0..list.len())
+            .filter(|&at| other.binary_search(&list[at]).is_ok())
+            .for_each(found);
     } else {
-        other.iter().filter_map(|item| list.binary_search(item).ok()).for_each(&mut found);
+        other
+            .iter()
+            .filter_map(|item| list.binary_search(item).ok())
+            .for_each(&mut found);
     }
 }

@@ -21,15 +21,25 @@ pub fn look_unrelated(edges: &Edges, watch: &Watch) -> Result<bool> {
         return Ok(false);
     }
     let graph = Graph::new(edges, watch)?;
-    let by_chance = edges.ends.iter().map(|&[_, dst]| graph.degree(dst) as f64).sum::<f64>() / edges.ends.len() as f64;
+    let by_chance = edges
+        .ends
+        .iter()
+        .map(|&[_, dst]| graph.degree(dst) as f64)
+        .sum::<f64>()
+        / edges.ends.len() as f64;
     if differ(loops, by_chance, LOOPS_FACTOR) {
         return Ok(false);
     }
 
     let mut random = Random::new(0, Purpose::Sample, 0);
     let stride = edges.ends.len().div_ceil(SAMPLE);
-    let mut sample: Vec<[u32; 2]> =
-        edges.ends.iter().copied().step_by(stride).filter(|[src, dst]| src != dst).collect();
+    let mut sample: Vec<[u32; 2]> = edges
+        .ends
+        .iter()
+        .copied()
+        .step_by(stride)
+        .filter(|[src, dst]| src != dst)
+        .collect();
     random.shuffle(&mut sample);
     let returns: Vec<_> = sample.iter().map(|&[src, dst]| [dst, src]).collect();
     let mut shortcut = |&[src, dst]: &[u32; 2]| {
@@ -44,7 +54,9 @@ pub fn look_unrelated(edges: &Edges, watch: &Watch) -> Result<bool> {
 fn are_edges_by_chance(graph: &Graph, pairs: &[[u32; 2]]) -> bool {
     let edges_when_moved = |by: usize| {
         let moved = pairs.iter().zip(pairs.iter().cycle().skip(by));
-        moved.filter(|&(&[from, _], &[_, to])| from != to && graph.has_arc(from, to)).count() as f64
+        moved
+            .filter(|&(&[from, _], &[_, to])| from != to && graph.has_arc(from, to))
+            .count() as f64
     };
     !differ(edges_when_moved(0), edges_when_moved(1), PATTERNS_FACTOR)
 }

@@ -26,7 +26,11 @@ pub struct Array<T> {
 pub fn zeroed<T: Pod>(len: usize) -> Result<Array<T>> {
     const { assert!(align_of::<T>() <= CACHE_LINE) };
     let bytes = len.saturating_mul(size_of::<T>());
-    let page = if bytes > HUGE_PAGE / 2 { HUGE_PAGE } else { CACHE_LINE };
+    let page = if bytes > HUGE_PAGE / 2 {
+        HUGE_PAGE
+    } else {
+        CACHE_LINE
+    };
     let pages = bytes.div_ceil(page);
     let claim = Claim::new(pages.saturating_mul(page))?;
     // One more page leaves room to start at a page's start. It is never touched.
@@ -36,9 +40,21 @@ pub fn zeroed<T: Pod>(len: usize) -> Result<Array<T>> {
     #[cfg(target_os = "linux")]
     if page == HUGE_PAGE {
         // SAFETY: the range lies inside `storage`, and this advice changes no content.
-        unsafe { libc::madvise(storage[start..].as_ptr().cast_mut().cast(), pages * page, libc::MADV_HUGEPAGE) };
+        unsafe {
+            libc::madvise(
+                storage[start..].as_ptr().cast_mut().cast(),
+                pages * page,
+                libc::MADV_HUGEPAGE,
+            )
+        };
     }
-    Ok(Array { storage, start, len, items: PhantomData, _claim: claim })
+    Ok(Array {
+        storage,
+        start,
+        len,
+        items: PhantomData,
+        _claim: claim,
+    })
 }
 
 impl<T: Pod> Deref for Array<T> {
@@ -55,6 +71,8 @@ impl<T: Pod> DerefMut for Array<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as for `deref`.
-        unsafe { slice::from_raw_parts_mut(self.storage.as_mut_ptr().add(self.start).cast(), self.len) }
+        unsafe {
+            slice::from_raw_parts_mut(self.storage.as_mut_ptr().add(self.start).cast(), self.len)
+        }
     }
 }

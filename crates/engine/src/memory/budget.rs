@@ -26,7 +26,11 @@ pub struct Budget {
 impl Budget {
     /// At most `limit` bytes, and at most what `free` says that the system has. That is asked once, if ever.
     pub fn new(limit: Option<u64>, free: impl FnOnce() -> u64 + Send + 'static) -> Arc<Self> {
-        Arc::new(Self { used: AtomicU64::new(0), limit, free: LazyLock::new(Box::new(free)) })
+        Arc::new(Self {
+            used: AtomicU64::new(0),
+            limit,
+            free: LazyLock::new(Box::new(free)),
+        })
     }
 
     /// Makes this the current thread's budget for good.
@@ -49,7 +53,10 @@ impl Budget {
     fn check(&self, needed: u64) -> Result<()> {
         match self.limit {
             Some(limit) if needed > limit => Err(Error::OverLimit { needed, limit }),
-            _ if needed > SMALL_NEED && needed > *self.free => Err(Error::OverFree { needed, free: *self.free }),
+            _ if needed > SMALL_NEED && needed > *self.free => Err(Error::OverFree {
+                needed,
+                free: *self.free,
+            }),
             _ => Ok(()),
         }
     }
@@ -83,8 +90,13 @@ impl Claim {
     /// For memory that is allocated already. If that is too much, it is the next claim that fails.
     pub fn in_arrears(bytes: usize) -> Self {
         let budget = CURRENT.with_borrow(Clone::clone);
-        budget.iter().for_each(|budget| _ = budget.used.fetch_add(bytes as u64, Relaxed));
-        Self { bytes: bytes as u64, budget }
+        budget
+            .iter()
+            .for_each(|budget| _ = budget.used.fetch_add(bytes as u64, Relaxed));
+        Self {
+            bytes: bytes as u64,
+            budget,
+        }
     }
 
     pub fn resize(&mut self, bytes: usize) -> Result<()> {
@@ -92,7 +104,9 @@ impl Claim {
             self.budget = CURRENT.with_borrow(Clone::clone);
             self.bytes = 0;
         }
-        if let (Some(budget), Some(more @ 1..)) = (&self.budget, (bytes as u64).checked_sub(self.bytes)) {
+        if let (Some(budget), Some(more @ 1..)) =
+            (&self.budget, (bytes as u64).checked_sub(self.bytes))
+        {
             budget.take(more)?;
             self.bytes += more;
         }
@@ -101,7 +115,9 @@ impl Claim {
     }
 
     pub fn shrink_to(&mut self, bytes: usize) {
-        if let (Some(budget), Some(spare @ 1..)) = (&self.budget, self.bytes.checked_sub(bytes as u64)) {
+        if let (Some(budget), Some(spare @ 1..)) =
+            (&self.budget, self.bytes.checked_sub(bytes as u64))
+        {
             budget.used.fetch_sub(spare, Relaxed);
             self.bytes -= spare;
         }
@@ -128,7 +144,13 @@ mod tests {
     fn buffers_share_a_budget_and_give_it_back() {
         Budget::new(Some(1000), || u64::MAX).during(|| {
             let array = zeroed::<u8>(640).unwrap();
-            assert!(matches!(Buffer::filled(100, 0u32), Err(Error::OverLimit { needed: 1040, limit: 1000 })));
+            assert!(matches!(
+                Buffer::filled(100, 0u32),
+                Err(Error::OverLimit {
+                    needed: 1040,
+                    limit: 1000
+                })
+            ));
             drop(array);
             let mut list = Buffer::filled(100, 0u32).unwrap();
             assert!((0..200).try_for_each(|item| list.push(item)).is_err());
@@ -143,6 +165,9 @@ mod tests {
     #[test]
     fn the_system_is_asked_only_about_large_needs() {
         Budget::new(None, || panic!("it was asked")).during(|| check_room(1 << 20).unwrap());
-        assert!(matches!(Budget::new(None, || 5).during(|| check_room(1 << 30)), Err(Error::OverFree { free: 5, .. })));
+        assert!(matches!(
+            Budget::new(None, || 5).during(|| check_room(1 << 30)),
+            Err(Error::OverFree { free: 5, .. })
+        ));
     }
 }

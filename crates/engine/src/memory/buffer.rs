@@ -15,7 +15,10 @@ pub struct Buffer<T> {
 
 impl<T> Default for Buffer<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), claim: Claim::default() }
+        Self {
+            items: Vec::new(),
+            claim: Claim::default(),
+        }
     }
 }
 
@@ -44,7 +47,9 @@ impl<T> Buffer<T> {
     fn grow_to(&mut self, capacity: usize) -> Result<()> {
         let bytes = capacity.saturating_mul(size_of::<T>());
         self.claim.resize(bytes)?;
-        self.items.try_reserve_exact(capacity - self.items.len()).map_err(|_| Error::OutOfMemory(bytes))
+        self.items
+            .try_reserve_exact(capacity - self.items.len())
+            .map_err(|_| Error::OutOfMemory(bytes))
     }
 
     /// Spare room counts against the budget too, so a list grows by a quarter, and does not double.
@@ -68,7 +73,9 @@ impl<T> Buffer<T> {
     pub fn extend(&mut self, items: impl IntoIterator<Item = T>) -> Result<()> {
         let mut items = items.into_iter();
         match items.size_hint() {
-            (least, Some(most)) if least == most => self.reserve(most).map(|()| self.items.extend(items)),
+            (least, Some(most)) if least == most => {
+                self.reserve(most).map(|()| self.items.extend(items))
+            }
             _ => items.try_for_each(|item| self.push(item)),
         }
     }
@@ -98,14 +105,20 @@ impl<T: Pod> Buffer<T> {
     /// The same bytes as items of another type, of which they must make a whole number.
     pub fn cast<U: Pod>(mut self) -> Buffer<U> {
         self.truncate(self.items.len());
-        Buffer { items: bytemuck::allocation::cast_vec(self.items), claim: self.claim }
+        Buffer {
+            items: bytemuck::allocation::cast_vec(self.items),
+            claim: self.claim,
+        }
     }
 }
 
 /// Counts a list that was made elsewhere.
 impl<T> From<Vec<T>> for Buffer<T> {
     fn from(items: Vec<T>) -> Self {
-        Self { claim: Claim::in_arrears(items.capacity() * size_of::<T>()), items }
+        Self {
+            claim: Claim::in_arrears(items.capacity() * size_of::<T>()),
+            items,
+        }
     }
 }
 

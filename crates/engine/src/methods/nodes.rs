@@ -9,7 +9,12 @@ pub trait NodeTrainer: Send + Sync {
     fn dim(&self) -> usize;
 
     /// A vector for each node. It allocates before its long work, so that the budget refuses it early.
-    fn train(&self, edges: &Edges, base: Option<Base>, watch: &Watch) -> Result<Trained<NodeVectors>>;
+    fn train(
+        &self,
+        edges: &Edges,
+        base: Option<Base>,
+        watch: &Watch,
+    ) -> Result<Trained<NodeVectors>>;
 }
 
 /// Trained vectors, kept as they were trained: a copy of integers in floats would triple the memory.
@@ -38,9 +43,10 @@ impl NodeVectors {
 
     pub fn copy_row(&self, node: usize, vector: &mut [f32]) {
         match self {
-            Self::Integers { table, unit } => {
-                vector.iter_mut().zip(table.vector(node)).for_each(|(value, &level)| *value = f32::from(level) / unit)
-            }
+            Self::Integers { table, unit } => vector
+                .iter_mut()
+                .zip(table.vector(node))
+                .for_each(|(value, &level)| *value = f32::from(level) / unit),
             Self::Floats(table) => vector.copy_from_slice(table.vector(node)),
         }
     }
@@ -48,7 +54,9 @@ impl NodeVectors {
     pub fn into_floats(self, watch: &Watch) -> Result<Matrix> {
         match self {
             Self::Integers { ref table, .. } => {
-                Matrix::build(table.rows(), table.dim(), watch, |node, vector| self.copy_row(node, vector))
+                Matrix::build(table.rows(), table.dim(), watch, |node, vector| {
+                    self.copy_row(node, vector)
+                })
             }
             Self::Floats(table) => Ok(table),
         }

@@ -20,7 +20,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl Error {
     /// Whether the same work could succeed with more memory.
     pub fn is_lack_of_memory(&self) -> bool {
-        matches!(self, Self::OutOfMemory(_) | Self::OverLimit { .. } | Self::OverFree { .. })
+        matches!(
+            self,
+            Self::OutOfMemory(_) | Self::OverLimit { .. } | Self::OverFree { .. }
+        )
     }
 }
 

@@ -15,7 +15,10 @@ pub fn sort_by_key<T: Send, K: Ord>(
         items.sort_unstable_by_key(key);
     } else if !items.is_sorted_by_key(key) {
         let (low, _, high) = items.select_nth_unstable_by_key(items.len() / 2, key);
-        let (low, high) = rayon::join(|| sort_by_key(low, key, watch), || sort_by_key(high, key, watch));
+        let (low, high) = rayon::join(
+            || sort_by_key(low, key, watch),
+            || sort_by_key(high, key, watch),
+        );
         low.and(high)?;
     }
     Ok(())

@@ -63,14 +63,21 @@ unsafe impl<T: Send> Sync for Items<T> {}
 
 impl Team<'_> {
     /// Calls `work(thread, position, item)` for each item, and returns when all are done.
-    pub fn for_each<T: Send>(&mut self, items: &mut [T], work: impl Fn(usize, usize, &mut T) + Sync) {
+    pub fn for_each<T: Send>(
+        &mut self,
+        items: &mut [T],
+        work: impl Fn(usize, usize, &mut T) + Sync,
+    ) {
         assert!((1..=MAX_ITEMS).contains(&items.len()));
         let board = self.board;
         let count = items.len();
         let items = &Items(items.as_mut_ptr());
         // SAFETY: each position below `count` is claimed once, so the borrow is exclusive.
-        let step: Step = &|thread, position| work(thread, position, unsafe { &mut *items.0.add(position) });
-        board.step.store(ptr::from_ref(&step).cast_mut().cast(), Relaxed);
+        let step: Step =
+            &|thread, position| work(thread, position, unsafe { &mut *items.0.add(position) });
+        board
+            .step
+            .store(ptr::from_ref(&step).cast_mut().cast(), Relaxed);
         board.items.store(count, Relaxed);
         board.unfinished.store(count, Relaxed);
         board.open.store(u64::MAX >> (MAX_ITEMS - count), Release);
@@ -117,7 +124,10 @@ mod tests {
     use super::*;
 
     fn pool() -> rayon::ThreadPool {
-        rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap()
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(5)
+            .build()
+            .unwrap()
     }
 
     #[test]
@@ -131,14 +141,20 @@ mod tests {
                     .for_each(|len| team.for_each(&mut counts[..len], |_, _, count| *count += 1))
             })
         });
-        assert_eq!(counts, std::array::from_fn(|position| 20 * (MAX_ITEMS - position)));
+        assert_eq!(
+            counts,
+            std::array::from_fn(|position| 20 * (MAX_ITEMS - position))
+        );
     }
 
     #[test]
     fn a_panic_reaches_the_leader_and_ends_the_helpers() {
         let run = || {
-            pool()
-                .install(|| with_team(5, |team| team.for_each(&mut [(); 9], |_, position, ()| assert_ne!(position, 7))))
+            pool().install(|| {
+                with_team(5, |team| {
+                    team.for_each(&mut [(); 9], |_, position, ()| assert_ne!(position, 7))
+                })
+            })
         };
         assert!(catch_unwind(run).is_err());
     }

@@ -25,6 +25,9 @@ impl Lengths {
             .par_iter_mut()
             .zip(vectors.values().par_chunks(vectors.width()))
             .for_each(|(out, row)| *out = length(row));
-        Ok(Self { inverse: Buffer::collect(plain.iter().copied().map(inverse))?, plain })
+        Ok(Self {
+            inverse: Buffer::collect(plain.iter().copied().map(inverse))?,
+            plain,
+        })
     }
 }

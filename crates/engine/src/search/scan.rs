@@ -33,7 +33,10 @@ pub struct Hit {
 impl Hit {
     /// Best first, and ties by row.
     pub fn order(&self, other: &Self) -> Ordering {
-        other.score.total_cmp(&self.score).then(self.row.cmp(&other.row))
+        other
+            .score
+            .total_cmp(&self.score)
+            .then(self.row.cmp(&other.row))
     }
 }
 
@@ -104,7 +107,9 @@ impl Search<'_> {
     ) -> Result<Vec<Vec<Hit>>> {
         let blocks = queries.rows().div_ceil(QUERY_BLOCK);
         let pieces = (PIECES_PER_THREAD * rayon::current_num_threads()).div_ceil(blocks.max(1));
-        let list_bytes = |hits: usize| size_of::<Vec<Hit>>() + hits.min(self.candidate_count()) * size_of::<Hit>();
+        let list_bytes = |hits: usize| {
+            size_of::<Vec<Hit>>() + hits.min(self.candidate_count()) * size_of::<Hit>()
+        };
         let _results = Claim::new(queries.rows().saturating_mul(list_bytes(self.k)))?;
         // A piece's list is cut at 2k hits, and may have had room for twice as many.
         let block_bytes = QUERY_BLOCK.min(queries.rows()) * 2 * list_bytes(pieces * 2 * self.k);
@@ -122,20 +127,40 @@ impl Search<'_> {
                     watch,
                 )
             };
-            let parts: Vec<_> = (0..pieces).into_par_iter().map(scan).collect::<Result<_>>()?;
-            watch.report(done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) as f32 / blocks as f32);
+            let parts: Vec<_> = (0..pieces)
+                .into_par_iter()
+                .map(scan)
+                .collect::<Result<_>>()?;
+            watch.report(
+                done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) as f32 / blocks as f32,
+            );
             Ok((0..block.rows())
-                .map(|query| self.ranked(parts.iter().flat_map(|part| &part[query].hits).copied().collect()))
+                .map(|query| {
+                    self.ranked(
+                        parts
+                            .iter()
+                            .flat_map(|part| &part[query].hits)
+                            .copied()
+                            .collect(),
+                    )
+                })
                 .collect())
         };
-        let blocks: Vec<Vec<Vec<Hit>>> = (0..blocks).into_par_iter().map(search_block).collect::<Result<_>>()?;
+        let blocks: Vec<Vec<Vec<Hit>>> = (0..blocks)
+            .into_par_iter()
+            .map(search_block)
+            .collect::<Result<_>>()?;
         Ok(blocks.into_iter().flatten().collect())
     }
 
     /// As [`Self::run`] for one padded query, on this thread alone.
     pub fn run_here(&self, query: &[f32], excluded: &dyn Fn(u32) -> bool) -> Result<Vec<Hit>> {
-        let mut best =
-            self.scan(View::single(query), 0..self.candidate_count(), &|_, row| excluded(row), &Watch::default())?;
+        let mut best = self.scan(
+            View::single(query),
+            0..self.candidate_count(),
+            &|_, row| excluded(row),
+            &Watch::default(),
+        )?;
         Ok(self.ranked(best.remove(0).hits))
     }
 
@@ -155,10 +180,12 @@ impl Search<'_> {
             (Pairing::SquaredDifference, _) => Measure::Distance,
             _ => return None,
         };
-        let sketch = self.sketch.filter(|_| span.len() / CANDIDATES_PER_HIT >= self.k)?;
-        let rows = self
-            .candidates
-            .map_or(span.clone(), |candidates| candidates[span.start] as usize..candidates[span.end - 1] as usize + 1);
+        let sketch = self
+            .sketch
+            .filter(|_| span.len() / CANDIDATES_PER_HIT >= self.k)?;
+        let rows = self.candidates.map_or(span.clone(), |candidates| {
+            candidates[span.start] as usize..candidates[span.end - 1] as usize + 1
+        });
         (span.len() as f64 >= DENSE_SHARE * rows.len() as f64).then_some((sketch, measure, rows))
     }
 
@@ -169,11 +196,21 @@ impl Search<'_> {
         excluded: &dyn Fn(usize, u32) -> bool,
         watch: &Watch,
     ) -> Result<Vec<Best>> {
-        let mut best: Vec<Best> =
-            (0..queries.rows()).map(|_| Best { hits: Vec::new(), floor: f32::NEG_INFINITY }).collect();
-        let query_scales: Vec<f32> =
-            (0..queries.rows()).map(|query| inverse(length(queries.row_or_last(query)))).collect();
-        let asked = &mut Queries { rows: queries, scales: &query_scales, excluded, best: &mut best };
+        let mut best: Vec<Best> = (0..queries.rows())
+            .map(|_| Best {
+                hits: Vec::new(),
+                floor: f32::NEG_INFINITY,
+            })
+            .collect();
+        let query_scales: Vec<f32> = (0..queries.rows())
+            .map(|query| inverse(length(queries.row_or_last(query))))
+            .collect();
+        let asked = &mut Queries {
+            rows: queries,
+            scales: &query_scales,
+            excluded,
+            best: &mut best,
+        };
         match self.sketch_for(&span) {
             Some(sketched) => self.screen(sketched, asked, watch)?,
             None => self.score_all(span, asked, watch)?,
@@ -187,31 +224,64 @@ impl Search<'_> {
         asked: &mut Queries,
         watch: &Watch,
     ) -> Result<()> {
-        let Queries { rows: queries, scales: query_scales, excluded, best } = asked;
-        let probes: Vec<_> = (0..queries.rows()).map(|query| Sketch::probe(queries.row_or_last(query))).collect();
+        let Queries {
+            rows: queries,
+            scales: query_scales,
+            excluded,
+            best,
+        } = asked;
+        let probes: Vec<_> = (0..queries.rows())
+            .map(|query| Sketch::probe(queries.row_or_last(query)))
+            .collect();
         let mut floors = vec![f32::NEG_INFINITY; probes.len()];
         let mut offer = |query: usize, row: usize| {
             if rows.contains(&row)
-                && self.candidates.is_none_or(|candidates| candidates.binary_search(&(row as u32)).is_ok())
+                && self
+                    .candidates
+                    .is_none_or(|candidates| candidates.binary_search(&(row as u32)).is_ok())
             {
-                let sum = pair_sum(self.pairing, queries.row_or_last(query), self.vectors.row(row));
+                let sum = pair_sum(
+                    self.pairing,
+                    queries.row_or_last(query),
+                    self.vectors.row(row),
+                );
                 let score = self
                     .inverse_lengths()
-                    .map_or(self.pairing.score(sum), |inverse| cosine(sum, inverse[row], query_scales[query]));
-                best[query].offer(Hit { row: row as u32, score }, self.k, || excluded(query, row as u32));
+                    .map_or(self.pairing.score(sum), |inverse| {
+                        cosine(sum, inverse[row], query_scales[query])
+                    });
+                best[query].offer(
+                    Hit {
+                        row: row as u32,
+                        score,
+                    },
+                    self.k,
+                    || excluded(query, row as u32),
+                );
             }
             best[query].floor
         };
         let panels = rows.start / PANEL..rows.end.div_ceil(PANEL);
         for first in panels.clone().step_by(PANELS_AT_ONCE) {
             watch.check()?;
-            sketch.screen(measure, &probes, first..panels.end.min(first + PANELS_AT_ONCE), &mut floors, &mut offer);
+            sketch.screen(
+                measure,
+                &probes,
+                first..panels.end.min(first + PANELS_AT_ONCE),
+                &mut floors,
+                &mut offer,
+            );
         }
         Ok(())
     }
 
     fn score_all(&self, span: Range<usize>, asked: &mut Queries, watch: &Watch) -> Result<()> {
-        let Queries { rows: queries, scales: query_scales, excluded, best } = asked;
+        let Queries {
+            rows: queries,
+            scales: query_scales,
+            excluded,
+            best,
+        } = asked;
         let mut scores = vec![0.0; queries.rows() * CHUNK.min(span.len())];
         let mut rows = Vec::new();
         let mut scales = Vec::new();
@@ -231,7 +301,9 @@ impl Search<'_> {
             } else {
                 let copy = match &mut gathered {
                     Some(copy) => copy,
-                    empty => empty.insert(Matrix::zeros(CHUNK.min(span.len()), self.vectors.dim())?),
+                    empty => {
+                        empty.insert(Matrix::zeros(CHUNK.min(span.len()), self.vectors.dim())?)
+                    }
                 };
                 copy.gather(self.vectors, &rows);
                 copy.span(0..count)
@@ -239,23 +311,36 @@ impl Search<'_> {
             pair_sums(self.pairing, *queries, chunk, &mut scores);
             scales.clear();
             scales.extend(
-                self.inverse_lengths().iter().flat_map(|inverse| rows.iter().map(|&row| inverse[row as usize])),
+                self.inverse_lengths()
+                    .iter()
+                    .flat_map(|inverse| rows.iter().map(|&row| inverse[row as usize])),
             );
 
-            for (query, (best, scores)) in best.iter_mut().zip(scores.chunks_exact_mut(count)).enumerate() {
+            for (query, (best, scores)) in best
+                .iter_mut()
+                .zip(scores.chunks_exact_mut(count))
+                .enumerate()
+            {
                 let floor = best.floor;
                 let query_scale = query_scales[query];
                 let any_better = vectorized!(|_| {
                     match self.inverse_lengths() {
-                        Some(_) => scores
+                        Some(_) => scores.iter_mut().zip(&scales).for_each(|(score, scale)| {
+                            *score = cosine(*score, *scale, query_scale)
+                        }),
+                        None => scores
                             .iter_mut()
-                            .zip(&scales)
-                            .for_each(|(score, scale)| *score = cosine(*score, *scale, query_scale)),
-                        None => scores.iter_mut().for_each(|score| *score = self.pairing.score(*score)),
+                            .for_each(|score| *score = self.pairing.score(*score)),
                     }
-                    scores.iter().fold(false, |any, &score| any | (score > floor))
+                    scores
+                        .iter()
+                        .fold(false, |any, &score| any | (score > floor))
                 });
-                for (&row, &score) in rows.iter().zip(&*scores).take(if any_better { count } else { 0 }) {
+                for (&row, &score) in
+                    rows.iter()
+                        .zip(&*scores)
+                        .take(if any_better { count } else { 0 })
+                {
                     best.offer(Hit { row, score }, self.k, || excluded(query, row));
                 }
             }

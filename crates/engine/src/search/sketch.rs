@@ -38,7 +38,10 @@ pub struct Probe {
 #[inline(always)]
 fn direction(row: &[f32], length: f32) -> impl Iterator<Item = [i16; 2]> {
     let scale = inverse(length) * UNIT;
-    row.as_chunks::<2>().0.iter().map(move |pair| pair.map(|value| nearest(value * scale)))
+    row.as_chunks::<2>()
+        .0
+        .iter()
+        .map(move |pair| pair.map(|value| nearest(value * scale)))
 }
 
 impl Sketch {
@@ -46,19 +49,33 @@ impl Sketch {
         let width = vectors.width();
         let pairs = width / 2;
         let mut lines: Array<Line> = zeroed(vectors.rows().div_ceil(PANEL) * pairs)?;
-        let panels = lines.par_chunks_mut(pairs).zip(lengths.plain.par_chunks(PANEL));
-        panels.zip(vectors.values().par_chunks(PANEL * width)).try_for_each(|((panel, lengths), rows)| {
-            for (lane, row) in rows.chunks(width).enumerate() {
-                panel.iter_mut().zip(direction(row, lengths[lane])).for_each(|(line, pair)| line[lane] = pair);
-            }
-            watch.check()
-        })?;
-        Ok(Self { lines, pairs, lengths })
+        let panels = lines
+            .par_chunks_mut(pairs)
+            .zip(lengths.plain.par_chunks(PANEL));
+        panels
+            .zip(vectors.values().par_chunks(PANEL * width))
+            .try_for_each(|((panel, lengths), rows)| {
+                for (lane, row) in rows.chunks(width).enumerate() {
+                    panel
+                        .iter_mut()
+                        .zip(direction(row, lengths[lane]))
+                        .for_each(|(line, pair)| line[lane] = pair);
+                }
+                watch.check()
+            })?;
+        Ok(Self {
+            lines,
+            pairs,
+            lengths,
+        })
     }
 
     pub fn probe(query: &[f32]) -> Probe {
         let length = length(query);
-        Probe { direction: direction(query, length).map(bytemuck::cast).collect(), length }
+        Probe {
+            direction: direction(query, length).map(bytemuck::cast).collect(),
+            length,
+        }
     }
 
     /// For each probe, and each row of `panels` that may score above `floor(probe)`, calls
@@ -73,10 +90,24 @@ impl Sketch {
     ) {
         vectorized!(|simd| for first in (0..probes.len()).step_by(4) {
             if first + 4 <= probes.len() {
-                self.screen_some::<_, 4>(simd, measure, (probes, first), panels.clone(), floors, offer);
+                self.screen_some::<_, 4>(
+                    simd,
+                    measure,
+                    (probes, first),
+                    panels.clone(),
+                    floors,
+                    offer,
+                );
             } else {
                 for probe in first..probes.len() {
-                    self.screen_some::<_, 1>(simd, measure, (probes, probe), panels.clone(), floors, offer);
+                    self.screen_some::<_, 1>(
+                        simd,
+                        measure,
+                        (probes, probe),
+                        panels.clone(),
+                        floors,
+                        offer,
+                    );
                 }
             }
         });
@@ -97,22 +128,28 @@ impl Sketch {
         let dim = 2.0 * self.pairs as f32;
         let slack = 1e-5 + dim * 2.5e-7;
         let error = (dim.sqrt() * 1.01 + 1.0) / UNIT + slack;
-        let directions: [&[i32]; COUNT] = std::array::from_fn(|at| &probes[first + at].direction[..self.pairs]);
+        let directions: [&[i32]; COUNT] =
+            std::array::from_fn(|at| &probes[first + at].direction[..self.pairs]);
         for panel in panels {
             let lines = &self.lines[panel * self.pairs..][..self.pairs];
             let mut sums = [i32x16::splat(simd, 0); COUNT];
             for pair in 0..self.pairs {
                 let line = i16x32::from_slice(simd, lines[pair].as_flattened());
                 for at in 0..COUNT {
-                    sums[at] +=
-                        line.pairwise_dot_product(i32x16::splat(simd, directions[at][pair]).bitcast::<i16x32<S>>());
+                    sums[at] += line.pairwise_dot_product(
+                        i32x16::splat(simd, directions[at][pair]).bitcast::<i16x32<S>>(),
+                    );
                 }
             }
-            let lengths = fearless_simd::f32x16::from_slice(simd, &self.lengths.plain[panel * PANEL..][..PANEL]);
+            let lengths = fearless_simd::f32x16::from_slice(
+                simd,
+                &self.lengths.plain[panel * PANEL..][..PANEL],
+            );
             for (probe, sums) in (first..).zip(sums) {
                 let floor = floors[probe];
                 let own = probes[probe].length;
-                let cosine = sums.to_float::<fearless_simd::f32x16<S>>() * (1.0 / (UNIT * UNIT)) + error;
+                let cosine =
+                    sums.to_float::<fearless_simd::f32x16<S>>() * (1.0 / (UNIT * UNIT)) + error;
                 let mut open = match measure {
                     Measure::Cosine => cosine.simd_ge(floor),
                     Measure::Product => (cosine * lengths * own).simd_ge(floor),

@@ -20,12 +20,22 @@ pub struct Weights<'a> {
 impl<'a> Weights<'a> {
     /// `values[output * step + source]`.
     pub fn by_output(values: &'a [f32], outputs: usize, step: usize) -> Self {
-        Self { values, outputs, output_step: step, source_step: 1 }
+        Self {
+            values,
+            outputs,
+            output_step: step,
+            source_step: 1,
+        }
     }
 
     /// `values[source * step + output]`.
     pub fn by_source(values: &'a [f32], outputs: usize, step: usize) -> Self {
-        Self { values, outputs, output_step: 1, source_step: step }
+        Self {
+            values,
+            outputs,
+            output_step: 1,
+            source_step: step,
+        }
     }
 }
 
@@ -40,7 +50,13 @@ pub fn add_combinations(weights: Weights, sources: View, out: &mut [f32], out_st
 }
 
 #[inline(always)]
-fn combine<S: Simd, const ADD: bool>(simd: S, weights: Weights, sources: View, out: &mut [f32], out_step: usize) {
+fn combine<S: Simd, const ADD: bool>(
+    simd: S,
+    weights: Weights,
+    sources: View,
+    out: &mut [f32],
+    out_step: usize,
+) {
     // Eight registers of sums keep both multiply-add units busy.
     if S::f32s::LEN == BLOCK && sources.width().is_multiple_of(2 * BLOCK) {
         strips::<S, ADD, 2, { 2 * BLOCK }>(simd, weights, sources, out, out_step);
@@ -50,7 +66,10 @@ fn combine<S: Simd, const ADD: bool>(simd: S, weights: Weights, sources: View, o
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "constant ranges unroll, which keeps the sums in registers")]
+#[expect(
+    clippy::needless_range_loop,
+    reason = "constant ranges unroll, which keeps the sums in registers"
+)]
 fn strips<S: Simd, const ADD: bool, const BLOCKS: usize, const STRIP: usize>(
     simd: S,
     weights: Weights,
@@ -58,14 +77,26 @@ fn strips<S: Simd, const ADD: bool, const BLOCKS: usize, const STRIP: usize>(
     out: &mut [f32],
     out_step: usize,
 ) {
-    let Weights { values, outputs, output_step, source_step } = weights;
+    let Weights {
+        values,
+        outputs,
+        output_step,
+        source_step,
+    } = weights;
     if outputs == 0 {
         return;
     }
-    let last_output = (outputs - 1).checked_mul(output_step).and_then(|first| values.get(first..));
+    let last_output = (outputs - 1)
+        .checked_mul(output_step)
+        .and_then(|first| values.get(first..));
     assert!(
         sources.rows() == 0
-            || last_output.is_some_and(|weights| rows_fit(sources.rows(), source_step, 1, weights.len()))
+            || last_output.is_some_and(|weights| rows_fit(
+                sources.rows(),
+                source_step,
+                1,
+                weights.len()
+            ))
     );
     let width = sources.width();
     assert!(rows_fit(outputs, out_step, width, out.len()));
@@ -89,7 +120,9 @@ fn strips<S: Simd, const ADD: bool, const BLOCKS: usize, const STRIP: usize>(
             for (source, strip) in sources.columns::<STRIP>(offset).enumerate() {
                 for m in 0..OUTPUTS {
                     // SAFETY: the first assertion above covers the last output and the last source.
-                    let weight = unsafe { *values.get_unchecked(rows[m] * output_step + source * source_step) };
+                    let weight = unsafe {
+                        *values.get_unchecked(rows[m] * output_step + source * source_step)
+                    };
                     for block in 0..BLOCKS {
                         let term = f32x16::from_slice(simd, &strip[block * BLOCK..][..BLOCK]);
                         sums[m][block] = term.mul_add_precise(weight, sums[m][block]);
@@ -99,8 +132,9 @@ fn strips<S: Simd, const ADD: bool, const BLOCKS: usize, const STRIP: usize>(
             for m in 0..OUTPUTS {
                 for block in 0..BLOCKS {
                     // SAFETY: as for the load.
-                    sums[m][block]
-                        .store_slice(unsafe { out.get_unchecked_mut(place(m, block)..place(m, block) + BLOCK) });
+                    sums[m][block].store_slice(unsafe {
+                        out.get_unchecked_mut(place(m, block)..place(m, block) + BLOCK)
+                    });
                 }
             }
         }

@@ -67,7 +67,10 @@ impl Coordinate for i16 {
     fn add<S: Simd>(simd: S, block: &mut [Self; BLOCK], values: f32x16<S>) {
         let (even, odd) = (values + ROUND).bitcast::<i32x16<S>>().split();
         let steps: i16x16<S> = ((even & 0xFFFF) | odd << 16).bitcast();
-        (i16x16::from_slice(simd, block) + steps).max(-LIMIT).min(LIMIT).store_slice(block);
+        (i16x16::from_slice(simd, block) + steps)
+            .max(-LIMIT)
+            .min(LIMIT)
+            .store_slice(block);
     }
 
     /// Uniform between -1/2 and 1/2.

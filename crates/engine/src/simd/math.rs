@@ -31,7 +31,11 @@ pub fn exp(x: f32) -> f32 {
         + rest
             * (1.0
                 + rest
-                    * (0.5 + rest * (1.0 / 6.0 + rest * (1.0 / 24.0 + rest * (1.0 / 120.0 + rest * (1.0 / 720.0))))));
+                    * (0.5
+                        + rest
+                            * (1.0 / 6.0
+                                + rest
+                                    * (1.0 / 24.0 + rest * (1.0 / 120.0 + rest * (1.0 / 720.0))))));
     taylor * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
@@ -58,6 +62,9 @@ pub fn softplus(x: f32) -> f32 {
     let ratio = small / (2.0 + small);
     let square = (ratio * ratio).max(1e-12);
     let series = 1.0
-        + square * (1.0 / 3.0 + square * (0.2 + square * (1.0 / 7.0 + square * (1.0 / 9.0 + square * (1.0 / 11.0)))));
+        + square
+            * (1.0 / 3.0
+                + square
+                    * (0.2 + square * (1.0 / 7.0 + square * (1.0 / 9.0 + square * (1.0 / 11.0)))));
     x.max(0.0) + 2.0 * ratio * series
 }

@@ -14,8 +14,16 @@ pub fn add_pair_gradient<S: Simd>(
     [left, right]: [&[f32]; 2],
     [left_out, right_out]: [&mut [f32]; 2],
 ) {
-    let inputs = left.as_chunks::<BLOCK>().0.iter().zip(right.as_chunks::<BLOCK>().0);
-    let outputs = left_out.as_chunks_mut::<BLOCK>().0.iter_mut().zip(right_out.as_chunks_mut::<BLOCK>().0);
+    let inputs = left
+        .as_chunks::<BLOCK>()
+        .0
+        .iter()
+        .zip(right.as_chunks::<BLOCK>().0);
+    let outputs = left_out
+        .as_chunks_mut::<BLOCK>()
+        .0
+        .iter_mut()
+        .zip(right_out.as_chunks_mut::<BLOCK>().0);
     for ((left, right), (left_out, right_out)) in inputs.zip(outputs) {
         let x = f32x16::from_slice(simd, left);
         let y = f32x16::from_slice(simd, right);
@@ -28,13 +36,16 @@ pub fn add_pair_gradient<S: Simd>(
                 continue;
             }
             // The sign of a zero difference is zero, which also keeps the padding at zero.
-            Pairing::AbsoluteDifference => x
-                .simd_eq(y)
-                .select(f32x16::splat(simd, 0.0), f32x16::from_bits(((x - y).to_bits() & (1 << 31)) ^ slope.to_bits())),
+            Pairing::AbsoluteDifference => x.simd_eq(y).select(
+                f32x16::splat(simd, 0.0),
+                f32x16::from_bits(((x - y).to_bits() & (1 << 31)) ^ slope.to_bits()),
+            ),
             Pairing::SquaredDifference => (x - y) * (2.0 * slope),
             Pairing::Modulus => {
                 let (real, imaginary) = (x - y).split();
-                let modulus = real.mul_add_precise(real, imaginary.mul_add_precise(imaginary, 1e-24)).sqrt();
+                let modulus = real
+                    .mul_add_precise(real, imaginary.mul_add_precise(imaginary, 1e-24))
+                    .sqrt();
                 let scale = f32x8::splat(simd, slope) / modulus;
                 (real * scale).combine(imaginary * scale)
             }

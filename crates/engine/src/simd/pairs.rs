@@ -90,7 +90,14 @@ fn tile<S: Simd, V: Stack<S>, const M: usize, const N: usize>(
     let right = cut(right, blocks);
     // Adding by a multiply-add with 1 gives the same bits, and shares the work among more of the
     // CPU's units. The compiler would undo that if it knew the 1.
-    let one = V::splat(simd, if pairing == Pairing::AbsoluteDifference { std::hint::black_box(1.0) } else { 1.0 });
+    let one = V::splat(
+        simd,
+        if pairing == Pairing::AbsoluteDifference {
+            std::hint::black_box(1.0)
+        } else {
+            1.0
+        },
+    );
     let mut sums = [V::splat(simd, 0.0); LANES];
     for block in 0..blocks {
         let halves = if pairing == Pairing::Modulus { 1 } else { 2 };
@@ -99,7 +106,8 @@ fn tile<S: Simd, V: Stack<S>, const M: usize, const N: usize>(
                 for n in 0..N {
                     let a = [&left[0][m][block], &left[1][m][block]];
                     let b = [&right[n][block]; 2];
-                    let (x, y, sum): (V, V, V) = (load(simd, a, half), load(simd, b, half), sums[m * N + n]);
+                    let (x, y, sum): (V, V, V) =
+                        (load(simd, a, half), load(simd, b, half), sums[m * N + n]);
                     sums[m * N + n] = match pairing {
                         Pairing::Product => x.mul_add_precise(y, sum),
                         Pairing::AbsoluteDifference => (x - y).abs().mul_add(one, sum),
@@ -128,7 +136,10 @@ fn cut<const N: usize>(rows: [&[f32]; N], blocks: usize) -> [&[[f32; BLOCK]]; N]
 #[inline(always)]
 fn load<S: Simd, V: Stack<S>>(simd: S, [low, high]: [&[f32; BLOCK]; 2], half: usize) -> V {
     let lanes = half * LANES..(half + 1) * LANES;
-    V::join([f32x8::from_slice(simd, &low[lanes.clone()]), f32x8::from_slice(simd, &high[lanes])])
+    V::join([
+        f32x8::from_slice(simd, &low[lanes.clone()]),
+        f32x8::from_slice(simd, &high[lanes]),
+    ])
 }
 
 /// For each sum of a stack, adds lanes `first[i]` and `first[i] + distance` of `a` and `b` laid end to end.
@@ -155,8 +166,20 @@ fn totals<S: Simd, V: Stack<S>>(simd: S, sums: [V; LANES]) -> V {
     const NEIGHBOURS: [usize; LANES] = [0, 2, 8, 10, 4, 6, 12, 14];
     const HALVES: [usize; LANES] = [0, 1, 2, 3, 8, 9, 10, 11];
     let [a, b, c, d, e, f, g, h] = sums;
-    let low = fold(simd, fold(simd, a, b, NEIGHBOURS, 1), fold(simd, c, d, NEIGHBOURS, 1), NEIGHBOURS, 1);
-    let high = fold(simd, fold(simd, e, f, NEIGHBOURS, 1), fold(simd, g, h, NEIGHBOURS, 1), NEIGHBOURS, 1);
+    let low = fold(
+        simd,
+        fold(simd, a, b, NEIGHBOURS, 1),
+        fold(simd, c, d, NEIGHBOURS, 1),
+        NEIGHBOURS,
+        1,
+    );
+    let high = fold(
+        simd,
+        fold(simd, e, f, NEIGHBOURS, 1),
+        fold(simd, g, h, NEIGHBOURS, 1),
+        NEIGHBOURS,
+        1,
+    );
     fold(simd, low, high, HALVES, 4)
 }
 
@@ -185,12 +208,19 @@ fn all_tiles<S: Simd, V: Stack<S>, const M: usize, const N: usize>(
     let columns = right.rows();
     let height = V::SUMS * M;
     // A band of the right rows stays in the first-level cache while every left row passes it.
-    let band = if M == 1 { columns.max(1) } else { (4096 / right.width()).max(1).next_multiple_of(N) };
+    let band = if M == 1 {
+        columns.max(1)
+    } else {
+        (4096 / right.width()).max(1).next_multiple_of(N)
+    };
     for start in (0..columns).step_by(band) {
         for top in (0..left.rows()).step_by(height) {
             let left_rows = [rows_from(left, top), rows_from(left, top + M)];
             for first in (start..columns.min(start + band)).step_by(N) {
-                let sums = totals(simd, tile::<S, V, M, N>(simd, pairing, left_rows, rows_from(right, first)));
+                let sums = totals(
+                    simd,
+                    tile::<S, V, M, N>(simd, pairing, left_rows, rows_from(right, first)),
+                );
                 for m in 0..height.min(left.rows() - top) {
                     let target = &mut out[(top + m) * columns + first..];
                     let sums = &sums.as_slice()[m * N..];
@@ -218,7 +248,9 @@ fn widest_tiles<S: Simd>(simd: S, pairing: Pairing, left: View, right: View, out
 pub fn pair_sums(pairing: Pairing, left: View, right: View, out: &mut [f32]) {
     assert_eq!(left.width(), right.width());
     if left.rows() == 1 {
-        for_pairing!(|simd, pairing| all_tiles::<_, f32x8<_>, 1, 8>(simd, pairing, left, right, out));
+        for_pairing!(|simd, pairing| all_tiles::<_, f32x8<_>, 1, 8>(
+            simd, pairing, left, right, out
+        ));
     } else {
         for_pairing!(|simd, pairing| widest_tiles(simd, pairing, left, right, out));
     }

@@ -16,11 +16,18 @@ fn scalar_sum(pairing: Pairing, a: &[f32], b: &[f32]) -> f32 {
             Pairing::AbsoluteDifference => *lane + difference.abs(),
             Pairing::SquaredDifference => difference.mul_add(difference, *lane),
             Pairing::Modulus => {
-                *lane + difference.mul_add(difference, (a[at + 8] - b[at + 8]) * (a[at + 8] - b[at + 8])).sqrt()
+                *lane
+                    + difference
+                        .mul_add(
+                            difference,
+                            (a[at + 8] - b[at + 8]) * (a[at + 8] - b[at + 8]),
+                        )
+                        .sqrt()
             }
         };
     }
-    ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) + ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7]))
+    ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]))
+        + ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7]))
 }
 
 proptest! {
@@ -119,10 +126,22 @@ proptest! {
 fn the_functions_match_the_standard_library() {
     for x in (-4000..4000).map(|step| step as f32 / 100.0) {
         let wide = f64::from(x);
-        assert!((f64::from(math::exp(x)) / wide.exp() - 1.0).abs() < 1e-5, "exp {x}");
-        assert!((f64::from(math::sigmoid(x)) * (1.0 + (-wide).exp()) - 1.0).abs() < 1e-5, "sigmoid {x}");
-        assert!((f64::from(math::falling_sigmoid(x)) * (1.0 + wide.exp2()) - 1.0).abs() < 1e-4, "falling {x}");
-        assert!((f64::from(math::softplus(x)) / plain_softplus(wide) - 1.0).abs() < 1e-5, "softplus {x}");
+        assert!(
+            (f64::from(math::exp(x)) / wide.exp() - 1.0).abs() < 1e-5,
+            "exp {x}"
+        );
+        assert!(
+            (f64::from(math::sigmoid(x)) * (1.0 + (-wide).exp()) - 1.0).abs() < 1e-5,
+            "sigmoid {x}"
+        );
+        assert!(
+            (f64::from(math::falling_sigmoid(x)) * (1.0 + wide.exp2()) - 1.0).abs() < 1e-4,
+            "falling {x}"
+        );
+        assert!(
+            (f64::from(math::softplus(x)) / plain_softplus(wide) - 1.0).abs() < 1e-5,
+            "softplus {x}"
+        );
     }
 }
 
@@ -132,6 +151,13 @@ fn a_step_that_would_wrap_is_out_of_bounds() {
     assert!(view::rows_fit(3, 16, 16, 48) && !view::rows_fit(3, 16, 16, 47));
     assert!(!view::rows_fit(3, wrapping, 16, 48));
     let sources = random_matrix(1, 16, 0);
-    let combine = || set_combinations(Weights::by_output(&[1.0; 3], 3, 1), sources.view(), &mut [0.0; 48], wrapping);
+    let combine = || {
+        set_combinations(
+            Weights::by_output(&[1.0; 3], 3, 1),
+            sources.view(),
+            &mut [0.0; 48],
+            wrapping,
+        )
+    };
     assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(combine)).is_err());
 }

@@ -24,7 +24,12 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn new(values: &'a [f32], rows: usize, width: usize, step: usize) -> Self {
         assert!(width.is_multiple_of(BLOCK) && rows_fit(rows, step, width, values.len()));
-        Self { values, rows, width, step }
+        Self {
+            values,
+            rows,
+            width,
+            step,
+        }
     }
 
     /// One padded row.
@@ -58,6 +63,8 @@ impl<'a> View<'a> {
         assert!(offset.checked_add(N).is_some_and(|end| end <= self.width));
         let Self { values, step, .. } = *self;
         // SAFETY: `new` checked that every row lies inside `values`, and the range is within a row.
-        (0..self.rows).map(move |row| unsafe { values.get_unchecked(row * step + offset..row * step + offset + N) })
+        (0..self.rows).map(move |row| unsafe {
+            values.get_unchecked(row * step + offset..row * step + offset + N)
+        })
     }
 }

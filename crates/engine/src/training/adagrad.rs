@@ -75,12 +75,18 @@ impl<'a> Adagrad<'a> {
         rows * spacing(rows) * size_of::<f32>()
     }
 
-    pub fn new<T: Coordinate>(optimiser: Optimiser<'a>, table: &Matrix<T>, threads: usize) -> Result<Self> {
+    pub fn new<T: Coordinate>(
+        optimiser: Optimiser<'a>,
+        table: &Matrix<T>,
+        threads: usize,
+    ) -> Result<Self> {
         Ok(Self {
             optimiser,
             accumulators: zeroed(table.rows() * spacing(table.rows()))?,
             shares: vec![Chains::new(threads); threads],
-            sums: (0..threads).map(|_| Matrix::zeros(FEW, table.width())).collect::<Result<_>>()?,
+            sums: (0..threads)
+                .map(|_| Matrix::zeros(FEW, table.width()))
+                .collect::<Result<_>>()?,
             rounds: 0,
         })
     }
@@ -97,12 +103,17 @@ impl<'a> Adagrad<'a> {
     ) {
         let rows = table.rows();
         let width = table.width();
-        team.for_each(&mut self.shares, |_, share, chains| chains.collect(share, hands));
+        team.for_each(&mut self.shares, |_, share, chains| {
+            chains.collect(share, hands)
+        });
 
         self.rounds = self.rounds.wrapping_add(1);
         let step = Step {
             round: self.rounds,
-            optimiser: Optimiser { rate: self.optimiser.rate * (1.0 - progress), ..self.optimiser },
+            optimiser: Optimiser {
+                rate: self.optimiser.rate * (1.0 - progress),
+                ..self.optimiser
+            },
             per_coordinate: 1.0 / table.dim() as f32,
             gradients: batches.iter().map(|batch| batch.values.values()).collect(),
             values: Shared(table.values_mut().as_mut_ptr()),
@@ -145,7 +156,13 @@ impl<T: Coordinate> Step<'_, T> {
     /// # Safety
     /// They must be distinct rows of the table, which has this `width`, and nothing else may use them.
     #[inline(always)]
-    unsafe fn take<S: Simd>(&self, simd: S, width: usize, Bundle { chains, places }: &Bundle, sums: &mut [f32]) {
+    unsafe fn take<S: Simd>(
+        &self,
+        simd: S,
+        width: usize,
+        Bundle { chains, places }: &Bundle,
+        sums: &mut [f32],
+    ) {
         let mut start = 0;
         for (first, few) in (0..).step_by(FEW).zip(chains.chunks(FEW)) {
             let mut squares = [0.0; FEW];
@@ -204,12 +221,17 @@ impl<T: Coordinate> Step<'_, T> {
         own: Range<usize>,
         sum: &mut [[f32; BLOCK]],
     ) -> f32 {
-        let gradient =
-            |place: &Place| &self.gradients[usize::from(place.batch)][usize::from(place.entry) * width..][..width];
-        let prefetch_after = |at: usize| prefetch(gradient(&places[(at + FEW).min(places.len() - 1)]));
+        let gradient = |place: &Place| {
+            &self.gradients[usize::from(place.batch)][usize::from(place.entry) * width..][..width]
+        };
+        let prefetch_after =
+            |at: usize| prefetch(gradient(&places[(at + FEW).min(places.len() - 1)]));
 
         prefetch_after(own.start);
-        for (sum, block) in sum.iter_mut().zip(gradient(&places[own.start]).as_chunks().0) {
+        for (sum, block) in sum
+            .iter_mut()
+            .zip(gradient(&places[own.start]).as_chunks().0)
+        {
             T::load(simd, block).store_slice(sum);
         }
         for (at, place) in (own.start + 1..).zip(&places[own.start + 1..own.end]) {
@@ -230,7 +252,12 @@ impl<T: Coordinate> Step<'_, T> {
     /// # Safety
     /// As for [`Self::take`].
     #[inline(always)]
-    unsafe fn step_sizes<S: Simd>(&self, simd: S, few: &[Chain], squares: [f32; FEW]) -> [f32; FEW] {
+    unsafe fn step_sizes<S: Simd>(
+        &self,
+        simd: S,
+        few: &[Chain],
+        squares: [f32; FEW],
+    ) -> [f32; FEW] {
         let mut totals = [0.0; FEW];
         for ((chain, square), total) in few.iter().zip(squares).zip(&mut totals) {
             // SAFETY: the caller's promise, and the borrow ends with this turn of the loop.
@@ -247,11 +274,23 @@ impl<T: Coordinate> Step<'_, T> {
     /// # Safety
     /// As for [`Self::take`].
     #[inline(always)]
-    unsafe fn move_row<S: Simd>(&self, simd: S, width: usize, row: u32, gradient: &[f32], size: f32) {
+    unsafe fn move_row<S: Simd>(
+        &self,
+        simd: S,
+        width: usize,
+        row: u32,
+        gradient: &[f32],
+        size: f32,
+    ) {
         // SAFETY: the caller's promise, and the borrow ends with this call.
         let values = unsafe { self.row(width, row) };
         let dither = T::dither(simd, scramble(self.round, row));
-        for (block, gradient) in values.as_chunks_mut().0.iter_mut().zip(gradient.as_chunks().0) {
+        for (block, gradient) in values
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(gradient.as_chunks().0)
+        {
             T::add(simd, block, f32::load(simd, gradient) * -size + dither);
         }
         if (row as usize) < self.optimiser.unit_rows {

@@ -53,16 +53,31 @@ pub struct Hands {
 
 impl Hands {
     pub fn new(threads: usize) -> Self {
-        Self { thread: 0, by_share: vec![Vec::new(); threads] }
+        Self {
+            thread: 0,
+            by_share: vec![Vec::new(); threads],
+        }
     }
 
-    pub fn deal(&mut self, thread: usize, batch: usize, rows: &[u32], may_move: impl Fn(usize) -> bool) {
+    pub fn deal(
+        &mut self,
+        thread: usize,
+        batch: usize,
+        rows: &[u32],
+        may_move: impl Fn(usize) -> bool,
+    ) {
         self.thread = thread;
         self.by_share.iter_mut().for_each(Vec::clear);
         let shares = self.by_share.len() as u64;
         for (entry, &row) in (0..).zip(rows).filter(|&(_, &row)| may_move(row as usize)) {
             let share = (u64::from(row.wrapping_mul(SHARE_HASH)) * shares) >> 32;
-            self.by_share[share as usize].push((row, Place { batch: batch as u16, entry }));
+            self.by_share[share as usize].push((
+                row,
+                Place {
+                    batch: batch as u16,
+                    entry,
+                },
+            ));
         }
     }
 }
@@ -81,13 +96,18 @@ pub struct Chains {
 
 impl Chains {
     pub fn new(threads: usize) -> Self {
-        Self { by_thread: vec![Bundle::default(); threads], ..Self::default() }
+        Self {
+            by_thread: vec![Bundle::default(); threads],
+            ..Self::default()
+        }
     }
 
     /// A counting sort of the share's gradients, by thread and then by row.
     pub fn collect(&mut self, share: usize, hands: &[&Hands]) {
         self.own.clear();
-        hands.iter().for_each(|hands| self.own.extend_from_slice(&hands.by_share[share]));
+        hands
+            .iter()
+            .for_each(|hands| self.own.extend_from_slice(&hands.by_share[share]));
         let rows = self.tally_rows(share, hands);
         self.lay_out_chains(rows);
         self.place_gradients();
@@ -96,7 +116,10 @@ impl Chains {
     /// Counts each row's gradients, chooses its thread, and returns the number of rows. Whether a
     /// gradient is its row's first is a coin toss, so that is no branch.
     fn tally_rows(&mut self, share: usize, hands: &[&Hands]) -> usize {
-        let bits = (SLOTS_PER_GRADIENT * self.own.len()).next_power_of_two().ilog2().max(1);
+        let bits = (SLOTS_PER_GRADIENT * self.own.len())
+            .next_power_of_two()
+            .ilog2()
+            .max(1);
         self.slots.clear();
         self.slots.resize(1 << bits, 0);
         self.tallies.clear();
@@ -117,20 +140,34 @@ impl Chains {
             let computer = hands[usize::from(place.batch)].thread as u32;
             let has_one_computer = is_first | (tally.thread == computer);
             let thread = select_unpredictable(has_one_computer, computer, share as u32);
-            *tally = Tally { row, thread, cursor: tally.cursor + 1 };
+            *tally = Tally {
+                row,
+                thread,
+                cursor: tally.cursor + 1,
+            };
         }
         rows as usize
     }
 
     /// Gives each row its stretch of its thread's places, and points its cursor at the start of that.
     fn lay_out_chains(&mut self, rows: usize) {
-        self.by_thread.iter_mut().for_each(|bundle| bundle.chains.clear());
+        self.by_thread
+            .iter_mut()
+            .for_each(|bundle| bundle.chains.clear());
         let mut ends = [0; MAX_ITEMS];
-        for Tally { row, thread, cursor } in &mut self.tallies[1..=rows] {
+        for Tally {
+            row,
+            thread,
+            cursor,
+        } in &mut self.tallies[1..=rows]
+        {
             let end = &mut ends[*thread as usize];
             let gradients = std::mem::replace(cursor, *end);
             *end += gradients;
-            self.by_thread[*thread as usize].chains.push(Chain { row: *row, end: *end });
+            self.by_thread[*thread as usize].chains.push(Chain {
+                row: *row,
+                end: *end,
+            });
         }
         for (bundle, end) in self.by_thread.iter_mut().zip(ends) {
             bundle.places.resize(end as usize, Place::default());

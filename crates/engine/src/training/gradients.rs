@@ -15,8 +15,15 @@ pub struct Gradients<T = f32> {
 
 impl<T: Coordinate> Gradients<T> {
     pub fn new(capacity: usize, dim: usize) -> Result<Self> {
-        assert!(capacity < u16::MAX.into(), "a chain has 16 bits for a gradient's place");
-        Ok(Self { rows: Vec::with_capacity(capacity), values: Matrix::zeros(capacity, dim)?, loss: None })
+        assert!(
+            capacity < u16::MAX.into(),
+            "a chain has 16 bits for a gradient's place"
+        );
+        Ok(Self {
+            rows: Vec::with_capacity(capacity),
+            values: Matrix::zeros(capacity, dim)?,
+            loss: None,
+        })
     }
 
     pub fn add_loss(&mut self, measure: impl FnOnce() -> (f64, f64)) {

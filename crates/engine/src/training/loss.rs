@@ -27,7 +27,10 @@ fn reduce(values: &[f32], start: f32, combine: impl Fn(f32, f32) -> f32) -> f32 
     for chunk in chunks {
         lanes = std::array::from_fn(|lane| combine(lanes[lane], chunk[lane]));
     }
-    lanes.iter().chain(rest).fold(start, |total, &value| combine(total, value))
+    lanes
+        .iter()
+        .chain(rest)
+        .fold(start, |total, &value| combine(total, value))
 }
 
 /// Sets `out` to e^(temperature * (score - best)), or zero where masked, and returns the total.
@@ -43,10 +46,19 @@ impl Loss {
     /// Writes the slope of the loss in each sⱼ to `slopes`, and returns its slope in s, and its value
     /// if `measured`.
     #[inline(always)]
-    pub fn slopes(self, positive: f32, scores: &[f32], slopes: &mut [f32], measured: bool) -> (f32, f32) {
+    pub fn slopes(
+        self,
+        positive: f32,
+        scores: &[f32],
+        slopes: &mut [f32],
+        measured: bool,
+    ) -> (f32, f32) {
         let best = reduce(scores, MASKED, |a, b| if a > b { a } else { b });
         match self {
-            Self::Adversarial { margin, temperature } => {
+            Self::Adversarial {
+                margin,
+                temperature,
+            } => {
                 let share = 1.0 / exponentials(scores, best, temperature, slopes).max(1.0);
                 let negatives = || {
                     slopes
@@ -55,21 +67,31 @@ impl Loss {
                         .map(|(weight, score)| share * weight * softplus(margin + score))
                         .sum::<f32>()
                 };
-                let loss = if measured { softplus(-margin - positive) + negatives() } else { 0.0 };
-                slopes
-                    .iter_mut()
-                    .zip(scores)
-                    .for_each(|(slope, score)| *slope *= share * sigmoid((margin + score).max(LEAST_EXPONENT)));
+                let loss = if measured {
+                    softplus(-margin - positive) + negatives()
+                } else {
+                    0.0
+                };
+                slopes.iter_mut().zip(scores).for_each(|(slope, score)| {
+                    *slope *= share * sigmoid((margin + score).max(LEAST_EXPONENT))
+                });
                 (-sigmoid((-margin - positive).max(LEAST_EXPONENT)), loss)
             }
             Self::Margin { margin } => {
-                let share = 1.0 / scores.iter().filter(|&&score| score > MASKED).count().max(1) as f32;
-                slopes
-                    .iter_mut()
-                    .zip(scores)
-                    .for_each(|(slope, score)| *slope = share * f32::from(margin + score > positive));
+                let share = 1.0
+                    / scores
+                        .iter()
+                        .filter(|&&score| score > MASKED)
+                        .count()
+                        .max(1) as f32;
+                slopes.iter_mut().zip(scores).for_each(|(slope, score)| {
+                    *slope = share * f32::from(margin + score > positive)
+                });
                 let loss = if measured {
-                    scores.iter().map(|score| share * (margin + score - positive).max(0.0)).sum()
+                    scores
+                        .iter()
+                        .map(|score| share * (margin + score - positive).max(0.0))
+                        .sum()
                 } else {
                     0.0
                 };
@@ -80,7 +102,14 @@ impl Loss {
                 let negatives = exponentials(scores, best, 1.0, slopes);
                 let total = negatives + exp(positive - best);
                 slopes.iter_mut().for_each(|slope| *slope *= 1.0 / total);
-                (-negatives / total, if measured { libm::logf(total) + best - positive } else { 0.0 })
+                (
+                    -negatives / total,
+                    if measured {
+                        libm::logf(total) + best - positive
+                    } else {
+                        0.0
+                    },
+                )
             }
         }
     }

@@ -60,11 +60,18 @@ pub fn train<T: Coordinate, K: Task<T>>(
         return Ok(0.0);
     }
     let threads = team_size(tasks.len());
-    let scratches = (0..threads).map(|_| tasks[0].scratch().map(Mutex::new)).collect::<Result<Vec<_>>>()?;
+    let scratches = (0..threads)
+        .map(|_| tasks[0].scratch().map(Mutex::new))
+        .collect::<Result<Vec<_>>>()?;
     let mut adagrad = Adagrad::new(optimiser, table, threads)?;
     let slot = |task: K| {
         let batch = Gradients::new(task.capacity(), table.dim())?;
-        Ok(Slot { batch, hands: Hands::new(threads), progress: task.progress(), task })
+        Ok(Slot {
+            batch,
+            hands: Hands::new(threads),
+            progress: task.progress(),
+            task,
+        })
     };
     let mut slots = tasks.into_iter().map(slot).collect::<Result<Vec<_>>>()?;
 
@@ -73,7 +80,8 @@ pub fn train<T: Coordinate, K: Task<T>>(
     let mut before = f32::NEG_INFINITY;
     with_team(threads, |team| {
         while slots.iter().any(|slot| slot.progress < 1.0) && !watch.is_cancelled() {
-            let progress = (slots.iter().map(|slot| slot.progress).sum::<f64>() / slots.len() as f64) as f32;
+            let progress =
+                (slots.iter().map(|slot| slot.progress).sum::<f64>() / slots.len() as f64) as f32;
             watch.report(progress);
             // Looking ahead makes sure that the last round is measured, however few there are.
             let measured = progress + 2.0 * (progress - before) >= 1.0 - MEASURED_SHARE;
@@ -82,24 +90,45 @@ pub fn train<T: Coordinate, K: Task<T>>(
             }
             before = progress;
 
-            team.for_each(&mut slots, |thread, position, Slot { task, batch, hands, progress }| {
-                batch.rows.clear();
-                batch.loss = measured.then_some((0.0, 0.0));
-                if *progress < 1.0 && !watch.is_cancelled() {
-                    task.compute(&mut scratches[thread].lock().expect("a panic ends the training"), table, batch);
-                    *progress = task.progress();
-                }
-                hands.deal(thread, position, &batch.rows, |row| optimiser.moves(row, table.rows()));
-            });
+            team.for_each(
+                &mut slots,
+                |thread,
+                 position,
+                 Slot {
+                     task,
+                     batch,
+                     hands,
+                     progress,
+                 }| {
+                    batch.rows.clear();
+                    batch.loss = measured.then_some((0.0, 0.0));
+                    if *progress < 1.0 && !watch.is_cancelled() {
+                        task.compute(
+                            &mut scratches[thread].lock().expect("a panic ends the training"),
+                            table,
+                            batch,
+                        );
+                        *progress = task.progress();
+                    }
+                    hands.deal(thread, position, &batch.rows, |row| {
+                        optimiser.moves(row, table.rows())
+                    });
+                },
+            );
             for (sum, count) in slots.iter().filter_map(|slot| slot.batch.loss) {
                 loss_sum += sum;
                 loss_count += count;
             }
-            let (batches, hands): (Vec<_>, Vec<_>) = slots.iter().map(|slot| (&slot.batch, &slot.hands)).unzip();
+            let (batches, hands): (Vec<_>, Vec<_>) =
+                slots.iter().map(|slot| (&slot.batch, &slot.hands)).unzip();
             // SAFETY: the hands were made for `threads`, and `moves` let only the table's rows into them.
             unsafe { adagrad.apply(team, table, &batches, &hands, progress) };
         }
     });
     watch.check()?;
-    Ok(if loss_count > 0.0 { loss_sum / loss_count } else { 0.0 })
+    Ok(if loss_count > 0.0 {
+        loss_sum / loss_count
+    } else {
+        0.0
+    })
 }

@@ -20,7 +20,15 @@ const DIM: usize = 20;
 /// The rows of one task in one round, with repeats and gaps. Each is drawn towards the point (1, 1, ...).
 fn rows_in(task: usize, round: usize, rows: usize) -> Vec<u32> {
     let mut random = Random::new(task as u64, Purpose::Sample, round as u64);
-    (0..BATCH).map(|entry| if entry == 4 { NO_NODE } else { random.below(rows) as u32 }).collect()
+    (0..BATCH)
+        .map(|entry| {
+            if entry == 4 {
+                NO_NODE
+            } else {
+                random.below(rows) as u32
+            }
+        })
+        .collect()
 }
 
 struct Pull {
@@ -41,8 +49,14 @@ impl Task for Pull {
 
     fn compute(&mut self, (): &mut (), table: &Matrix, out: &mut Gradients) {
         out.rows = rows_in(self.task, self.round, table.rows());
-        for (entry, &row) in out.rows.iter().enumerate().filter(|(_, row)| **row != NO_NODE) {
-            (0..DIM).for_each(|at| out.values.row_mut(entry)[at] = table.row(row as usize)[at] - 1.0);
+        for (entry, &row) in out
+            .rows
+            .iter()
+            .enumerate()
+            .filter(|(_, row)| **row != NO_NODE)
+        {
+            (0..DIM)
+                .for_each(|at| out.values.row_mut(entry)[at] = table.row(row as usize)[at] - 1.0);
         }
         self.round += 1;
     }
@@ -56,18 +70,30 @@ impl Task for Pull {
 fn plain_adagrad(mut table: Rows, optimiser: Optimiser) -> Rows {
     let mut accumulators = vec![0.0; table.len()];
     for round in 0..ROUNDS {
-        let visits: Vec<u32> = (0..TASKS).flat_map(|task| rows_in(task, round, table.len())).collect();
+        let visits: Vec<u32> = (0..TASKS)
+            .flat_map(|task| rows_in(task, round, table.len()))
+            .collect();
         let rate = f64::from(optimiser.rate) * (1.0 - round as f64 / ROUNDS as f64);
         for (row, values) in table.iter_mut().enumerate() {
-            let count = visits.iter().filter(|&&visited| visited as usize == row).count() as f64;
+            let count = visits
+                .iter()
+                .filter(|&&visited| visited as usize == row)
+                .count() as f64;
             if count == 0.0 || !optimiser.trainable.unwrap()[row] {
                 continue;
             }
             let gradient: Vec<f64> = values.iter().map(|value| count * (value - 1.0)).collect();
             accumulators[row] += plain_dot(&gradient, &gradient) / DIM as f64;
             let size = rate / (accumulators[row] + f64::from(optimiser.damping)).sqrt();
-            values.iter_mut().zip(gradient).for_each(|(value, gradient)| *value -= size * gradient);
-            let length = if row < optimiser.unit_rows { plain_dot(values, values).sqrt() } else { 1.0 };
+            values
+                .iter_mut()
+                .zip(gradient)
+                .for_each(|(value, gradient)| *value -= size * gradient);
+            let length = if row < optimiser.unit_rows {
+                plain_dot(values, values).sqrt()
+            } else {
+                1.0
+            };
             values.iter_mut().for_each(|value| *value /= length);
         }
     }

@@ -29,7 +29,13 @@ pub struct Bias {
 }
 
 impl Bias {
-    pub fn new(graph: &Graph, mut chances: Option<Array<f64>>, p: f64, q: f64, watch: &Watch) -> Result<Self> {
+    pub fn new(
+        graph: &Graph,
+        mut chances: Option<Array<f64>>,
+        p: f64,
+        q: f64,
+        watch: &Watch,
+    ) -> Result<Self> {
         if let Some(chances) = &mut chances {
             for arcs in (0..graph.nodes() as u32).map(|node| graph.arcs_of(node)) {
                 (arcs.start + 1..arcs.end).for_each(|arc| chances[arc] += chances[arc - 1]);
@@ -40,7 +46,9 @@ impl Bias {
             back: 1.0 / p / ceiling,
             common: 1.0 / ceiling,
             onward: 1.0 / q / ceiling,
-            neighbour_sets: (q != 1.0).then(|| NeighbourSets::new(graph, watch)).transpose()?,
+            neighbour_sets: (q != 1.0)
+                .then(|| NeighbourSets::new(graph, watch))
+                .transpose()?,
             cumulative: chances,
         })
     }
@@ -55,9 +63,12 @@ impl Bias {
         let mut excess = [0.0; LANES];
         first_order.propose(0..LANES, &current, lanes);
         // A walk's first step has no bias, and a dead end has no step.
-        for lane in (0..LANES).filter(|&lane| previous[lane] != NO_NODE && lanes.node[lane] != NO_NODE) {
+        for lane in
+            (0..LANES).filter(|&lane| previous[lane] != NO_NODE && lanes.node[lane] != NO_NODE)
+        {
             if self.back > 1.0 {
-                excess[lane] = (self.back - 1.0) * self.chance_back(graph, previous[lane], current[lane]);
+                excess[lane] =
+                    (self.back - 1.0) * self.chance_back(graph, previous[lane], current[lane]);
             }
             pending[count] = lane;
             count += 1;
@@ -87,8 +98,12 @@ impl Bias {
                 lanes.node[lane] = select_unpredictable(dart >= 1.0, from, proposal);
                 let mut rejected = (dart >= bias) & (dart < 1.0);
                 // Giving up at the cost of a direct draw keeps a step within twice the cheaper way.
-                if tries > FREE_TRIES && rejected && tries > graph.degree(from).min(graph.degree(current[lane])) {
-                    lanes.node[lane] = self.draw_directly(graph, from, current[lane], &mut lanes.random[lane]);
+                if tries > FREE_TRIES
+                    && rejected
+                    && tries > graph.degree(from).min(graph.degree(current[lane]))
+                {
+                    lanes.node[lane] =
+                        self.draw_directly(graph, from, current[lane], &mut lanes.random[lane]);
                     rejected = false;
                 }
                 pending[count] = lane;
@@ -104,7 +119,13 @@ impl Bias {
         let Some(cumulative) = &self.cumulative else {
             return span.len() as f64 / arcs.len() as f64;
         };
-        let before = |position: usize| if position == 0 { 0.0 } else { cumulative[arcs.start + position - 1] };
+        let before = |position: usize| {
+            if position == 0 {
+                0.0
+            } else {
+                cumulative[arcs.start + position - 1]
+            }
+        };
         before(span.end) - before(span.start)
     }
 
@@ -114,18 +135,29 @@ impl Bias {
         if !graph.is_directed() && self.cumulative.is_none() {
             return self.chance(&arcs, 0..1);
         }
-        graph.neighbours(current).binary_search(&previous).map_or(0.0, |at| self.chance(&arcs, at..at + 1))
+        graph
+            .neighbours(current)
+            .binary_search(&previous)
+            .map_or(0.0, |at| self.chance(&arcs, at..at + 1))
     }
 
     /// An exact step whose cost follows the smaller of the two degrees: the arcs between common
     /// neighbours all have one bias, so each such run is weighed whole.
     #[cold]
-    fn draw_directly(&self, graph: &Graph, previous: u32, current: u32, random: &mut Random) -> u32 {
+    fn draw_directly(
+        &self,
+        graph: &Graph,
+        previous: u32,
+        current: u32,
+        random: &mut Random,
+    ) -> u32 {
         let arcs = graph.arcs_of(current);
         let neighbours = graph.neighbours(current);
         let mut special = Vec::new();
         if self.neighbour_sets.is_some() {
-            for_each_common(neighbours, graph.neighbours(previous), |at| special.push(at));
+            for_each_common(neighbours, graph.neighbours(previous), |at| {
+                special.push(at)
+            });
         }
         if let Ok(back) = neighbours.binary_search(&previous)
             && let Err(place) = special.binary_search(&back)
@@ -142,16 +174,26 @@ impl Bias {
         };
         for at in special {
             weigh(next..at, self.onward);
-            weigh(at..at + 1, if neighbours[at] == previous { self.back } else { self.common });
+            weigh(
+                at..at + 1,
+                if neighbours[at] == previous {
+                    self.back
+                } else {
+                    self.common
+                },
+            );
             next = at + 1;
         }
         weigh(next..neighbours.len(), self.onward);
 
-        let run = runs[RunningTotal::new(runs.iter().map(|run| run.0)).draw(random)].1.clone();
+        let run = runs[RunningTotal::new(runs.iter().map(|run| run.0)).draw(random)]
+            .1
+            .clone();
         let offset = match &self.cumulative {
             None => random.below(run.len()),
             Some(cumulative) => {
-                let dart = self.chance(&arcs, 0..run.start) + random.unit() * self.chance(&arcs, run.clone());
+                let dart = self.chance(&arcs, 0..run.start)
+                    + random.unit() * self.chance(&arcs, run.clone());
                 position_at(&cumulative[arcs.start..][run.clone()], dart)
             }
         };

@@ -14,7 +14,11 @@ pub struct Lanes<const LANES: usize> {
 
 impl<const LANES: usize> Lanes<LANES> {
     pub fn idle(random: impl FnMut(usize) -> Random) -> Self {
-        Self { node: [NO_NODE; LANES], previous: [NO_NODE; LANES], random: std::array::from_fn(random) }
+        Self {
+            node: [NO_NODE; LANES],
+            previous: [NO_NODE; LANES],
+            random: std::array::from_fn(random),
+        }
     }
 
     #[inline(always)]

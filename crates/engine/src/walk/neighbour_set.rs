@@ -26,12 +26,17 @@ fn home(buckets: &Range<usize>, neighbour: u32) -> usize {
 
 #[inline(always)]
 fn after(buckets: &Range<usize>, bucket: usize) -> usize {
-    if bucket + 1 == buckets.end { buckets.start } else { bucket + 1 }
+    if bucket + 1 == buckets.end {
+        buckets.start
+    } else {
+        bucket + 1
+    }
 }
 
 impl NeighbourSets {
     pub fn new(graph: &Graph, watch: &Watch) -> Result<Self> {
-        let mut table: Array<[u32; SLOTS]> = zeroed(graph.targets().len() / (SLOTS / 2) + graph.nodes())?;
+        let mut table: Array<[u32; SLOTS]> =
+            zeroed(graph.targets().len() / (SLOTS / 2) + graph.nodes())?;
         for node in 0..graph.nodes() as u32 {
             watch.check()?;
             let buckets = buckets_of(graph, node);
@@ -59,7 +64,9 @@ impl NeighbourSets {
     pub fn contains(&self, graph: &Graph, from: u32, to: u32, mut bucket: usize) -> bool {
         loop {
             let slots = &self.0[bucket];
-            let found = slots.iter().fold(false, |found, &slot| found | (slot == to + 1));
+            let found = slots
+                .iter()
+                .fold(false, |found, &slot| found | (slot == to + 1));
             if slots[SLOTS - 1] == 0 || found {
                 return found;
             }

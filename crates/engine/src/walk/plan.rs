@@ -37,8 +37,19 @@ impl WalkPlan {
     fn begin(&self, walker: &Walker, walk: u64, lanes: &mut Lanes<BATCH>, lane: usize) {
         let pass = walk / self.starts.len() as u64;
         let node = self.starts[(walk % self.starts.len() as u64) as usize];
-        lanes.start(lane, if walker.turns { turning::first_state(node, pass) } else { node });
-        lanes.random[lane] = Random::new(self.options.seed, Purpose::Walk, (pass << 32) | u64::from(node));
+        lanes.start(
+            lane,
+            if walker.turns {
+                turning::first_state(node, pass)
+            } else {
+                node
+            },
+        );
+        lanes.random[lane] = Random::new(
+            self.options.seed,
+            Purpose::Walk,
+            (pass << 32) | u64::from(node),
+        );
     }
 
     /// The given walks end to end, each padded to the full length with [`NO_NODE`].
@@ -49,16 +60,23 @@ impl WalkPlan {
         let mut lanes = Lanes::idle(|_| placeholder.clone());
         for (group, first) in nodes.chunks_mut(BATCH * length).zip(walks.step_by(BATCH)) {
             lanes.node.fill(NO_NODE);
-            (0..group.len() / length).for_each(|lane| self.begin(walker, first + lane as u64, &mut lanes, lane));
+            (0..group.len() / length)
+                .for_each(|lane| self.begin(walker, first + lane as u64, &mut lanes, lane));
             for step in 0..length {
                 if step > 0 {
                     walker.step(&mut lanes);
                 }
-                group.chunks_exact_mut(length).zip(lanes.node).for_each(|(walk, node)| walk[step] = node);
+                group
+                    .chunks_exact_mut(length)
+                    .zip(lanes.node)
+                    .for_each(|(walk, node)| walk[step] = node);
             }
         }
         if walker.turns {
-            nodes.iter_mut().filter(|state| **state != NO_NODE).for_each(|state| *state = turning::node_of(*state));
+            nodes
+                .iter_mut()
+                .filter(|state| **state != NO_NODE)
+                .for_each(|state| *state = turning::node_of(*state));
         }
         nodes
     }

@@ -6,7 +6,16 @@ use crate::graph::{Edges, NO_NODE};
 use crate::testing::{adjacency, random_edges};
 
 fn plan(starts: Vec<u32>, walks: u64, length: usize, [p, q]: [f64; 2]) -> WalkPlan {
-    WalkPlan { starts: starts.into(), options: WalkOptions { walks, length, p, q, seed: 3 } }
+    WalkPlan {
+        starts: starts.into(),
+        options: WalkOptions {
+            walks,
+            length,
+            p,
+            q,
+            seed: 3,
+        },
+    }
 }
 
 /// Pearson's statistic over every (previous, current) state, in standard deviations above its mean.
@@ -24,8 +33,13 @@ fn deviation(edges: &Edges, [p, q]: [f64; 2]) -> f64 {
                 "a walk ends just at a dead end"
             );
             if walk[step] != NO_NODE {
-                let state = (step.checked_sub(2).map(|before| walk[before] as usize), current);
-                counts.entry(state).or_insert_with(|| vec![0.0; edges.nodes])[walk[step] as usize] += 1.0;
+                let state = (
+                    step.checked_sub(2).map(|before| walk[before] as usize),
+                    current,
+                );
+                counts
+                    .entry(state)
+                    .or_insert_with(|| vec![0.0; edges.nodes])[walk[step] as usize] += 1.0;
             }
         }
     }
@@ -43,12 +57,26 @@ fn deviation(edges: &Edges, [p, q]: [f64; 2]) -> f64 {
                 }
             })
         };
-        let odds: Vec<f64> = (0..edges.nodes).map(|next| weights[current][next] * bias(next)).collect();
+        let odds: Vec<f64> = (0..edges.nodes)
+            .map(|next| weights[current][next] * bias(next))
+            .collect();
         let scale = seen.iter().sum::<f64>() / odds.iter().sum::<f64>();
-        assert!(seen.iter().zip(&odds).all(|(&seen, &odds)| odds > 0.0 || seen == 0.0), "no step is invented");
-        let cells: Vec<_> =
-            seen.iter().zip(&odds).map(|(seen, odds)| (seen, odds * scale)).filter(|cell| cell.1 >= 5.0).collect();
-        statistic += cells.iter().map(|(seen, expected)| (*seen - expected).powi(2) / expected).sum::<f64>();
+        assert!(
+            seen.iter()
+                .zip(&odds)
+                .all(|(&seen, &odds)| odds > 0.0 || seen == 0.0),
+            "no step is invented"
+        );
+        let cells: Vec<_> = seen
+            .iter()
+            .zip(&odds)
+            .map(|(seen, odds)| (seen, odds * scale))
+            .filter(|cell| cell.1 >= 5.0)
+            .collect();
+        statistic += cells
+            .iter()
+            .map(|(seen, expected)| (*seen - expected).powi(2) / expected)
+            .sum::<f64>();
         freedom += (cells.len() as f64 - 1.0).max(0.0);
     }
     assert!(freedom >= 20.0);
@@ -72,7 +100,10 @@ fn transition_frequencies_match_the_exact_probabilities() {
             [0.001, 1000.0],
         ] {
             let deviation = deviation(&edges, biases);
-            assert!(deviation < 4.5, "{deviation} deviations at {biases:?}, directed {directed}, weighted {weighted}");
+            assert!(
+                deviation < 4.5,
+                "{deviation} deviations at {biases:?}, directed {directed}, weighted {weighted}"
+            );
         }
     }
 }
@@ -88,26 +119,57 @@ fn extreme_biases_end_on_a_hub() {
         &Watch::default(),
     )
     .unwrap();
-    for biases in [[0.001, 0.001], [0.001, 1000.0], [1000.0, 0.001], [1000.0, 1000.0], [1e6, 1e6]] {
+    for biases in [
+        [0.001, 0.001],
+        [0.001, 1000.0],
+        [1000.0, 0.001],
+        [1000.0, 1000.0],
+        [1e6, 1e6],
+    ] {
         let walker = Walker::new(&star, biases[0], biases[1], &Watch::default()).unwrap();
         let walks = plan(vec![0], 1000, 40, biases).sample(&walker, 0..1000);
-        assert!(walks.chunks(2).all(|pair| pair[0] == 0 && (1..=leaves).contains(&pair[1])));
+        assert!(
+            walks
+                .chunks(2)
+                .all(|pair| pair[0] == 0 && (1..=leaves).contains(&pair[1]))
+        );
     }
 }
 
 #[test]
 fn a_walk_does_not_depend_on_the_others() {
-    let walker = Walker::new(&random_edges(30, 90, true, true, 1), 0.5, 2.0, &Watch::default()).unwrap();
+    let walker = Walker::new(
+        &random_edges(30, 90, true, true, 1),
+        0.5,
+        2.0,
+        &Watch::default(),
+    )
+    .unwrap();
     let all = plan((0..30).collect(), 2, 10, [0.5, 2.0]).sample(&walker, 0..60);
-    assert_eq!(plan(vec![7], 2, 10, [0.5, 2.0]).sample(&walker, 1..2), all[370..380]);
+    assert_eq!(
+        plan(vec![7], 2, 10, [0.5, 2.0]).sample(&walker, 1..2),
+        all[370..380]
+    );
 }
 
 #[test]
 fn an_endless_walk_turns_at_dead_ends_and_nowhere_else() {
     let watch = &Watch::default();
-    let chain = Edges::canonical(4, true, vec![[0, 1], [1, 2], [2, 3]].into(), None, watch).unwrap();
+    let chain =
+        Edges::canonical(4, true, vec![[0, 1], [1, 2], [2, 3]].into(), None, watch).unwrap();
     let walker = Walker::endless(&chain, 1.0, 1.0, watch).unwrap();
-    let plan =
-        WalkPlan { starts: vec![2].into(), options: WalkOptions { walks: 2, length: 8, p: 1.0, q: 1.0, seed: 0 } };
-    assert_eq!(plan.sample(&walker, 0..2), [[2, 3, 2, 1, 0, 1, 2, 3], [2, 1, 0, 1, 2, 3, 2, 1]].concat());
+    let plan = WalkPlan {
+        starts: vec![2].into(),
+        options: WalkOptions {
+            walks: 2,
+            length: 8,
+            p: 1.0,
+            q: 1.0,
+            seed: 0,
+        },
+    };
+    assert_eq!(
+        plan.sample(&walker, 0..2),
+        [[2, 3, 2, 1, 0, 1, 2, 3], [2, 1, 0, 1, 2, 3, 2, 1]].concat()
+    );
 }

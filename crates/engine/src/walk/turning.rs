@@ -27,14 +27,20 @@ pub fn node_of(state: u32) -> u32 {
 
 /// A node's walks set out in each direction by turns. Neighbouring ids differ, for when there is one walk.
 pub fn first_state(node: u32, pass: u64) -> u32 {
-    if (pass + u64::from(node)).is_multiple_of(2) { along(node) } else { against(node) }
+    if (pass + u64::from(node)).is_multiple_of(2) {
+        along(node)
+    } else {
+        against(node)
+    }
 }
 
 /// The graph of states.
 pub fn states(edges: &Edges, watch: &Watch) -> Result<Edges> {
     const LIMIT: usize = MAX_EDGES / MAX_ARCS_PER_EDGE;
     if edges.ends.len() > LIMIT {
-        return Err(Error::Input(format!("a directed graph may have at most {LIMIT} edges for training")));
+        return Err(Error::Input(format!(
+            "a directed graph may have at most {LIMIT} edges for training"
+        )));
     }
     // A self-loop is no way on.
     let mut has_way_on = Buffer::filled(2 * edges.nodes, false)?;
@@ -48,7 +54,11 @@ pub fn states(edges: &Edges, watch: &Watch) -> Result<Edges> {
     for (edge, &[src, dst]) in edges.ends.iter().enumerate() {
         ends.extend([[along(src), along(dst)], [against(dst), against(src)]])?;
         let turns = [[along(dst), against(src)], [against(src), along(dst)]];
-        ends.extend(turns.into_iter().filter(|&[from, _]| src != dst && !has_way_on[from as usize]))?;
+        ends.extend(
+            turns
+                .into_iter()
+                .filter(|&[from, _]| src != dst && !has_way_on[from as usize]),
+        )?;
         if let (Some(weights), Some(given)) = (&mut weights, &edges.weights) {
             weights.extend(std::iter::repeat_n(given[edge], ends.len() - weights.len()))?;
         }

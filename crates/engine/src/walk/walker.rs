@@ -20,10 +20,22 @@ impl Walker {
     /// with weight 1/`q`, each times the edge's own weight.
     pub fn new(edges: &Edges, p: f64, q: f64, watch: &Watch) -> Result<Self> {
         let graph = Graph::new(edges, watch)?;
-        let chances = graph.weights().map(|_| graph.step_probabilities(watch)).transpose()?;
-        let alias = chances.as_ref().map(|chances| AliasTables::new(&graph, chances, watch)).transpose()?;
-        let bias = (p != 1.0 || q != 1.0).then(|| Bias::new(&graph, chances, p, q, watch)).transpose()?;
-        Ok(Self { first_order: FirstOrder { graph, alias }, bias, turns: false })
+        let chances = graph
+            .weights()
+            .map(|_| graph.step_probabilities(watch))
+            .transpose()?;
+        let alias = chances
+            .as_ref()
+            .map(|chances| AliasTables::new(&graph, chances, watch))
+            .transpose()?;
+        let bias = (p != 1.0 || q != 1.0)
+            .then(|| Bias::new(&graph, chances, p, q, watch))
+            .transpose()?;
+        Ok(Self {
+            first_order: FirstOrder { graph, alias },
+            bias,
+            turns: false,
+        })
     }
 
     /// As [`Self::new`], but no walk ends early: in a directed graph they go both ways, and turn at dead ends.
@@ -31,19 +43,32 @@ impl Walker {
         if !edges.directed {
             return Self::new(edges, p, q, watch);
         }
-        Ok(Self { turns: true, ..Self::new(&turning::states(edges, watch)?, p, q, watch)? })
+        Ok(Self {
+            turns: true,
+            ..Self::new(&turning::states(edges, watch)?, p, q, watch)?
+        })
     }
 
     /// About the memory that [`Self::endless`] will take.
     pub fn forecast_bytes(edges: &Edges, q: f64) -> usize {
         // A graph of states usually has under three arcs for each edge, and is listed before it is built.
-        let (arcs, listed) =
-            if edges.directed { (3 * edges.ends.len(), 3 * edges.bytes()) } else { (2 * edges.ends.len(), 0) };
+        let (arcs, listed) = if edges.directed {
+            (3 * edges.ends.len(), 3 * edges.bytes())
+        } else {
+            (2 * edges.ends.len(), 0)
+        };
         // An arc's weight, its chance, and its entry in the alias table.
-        let weighing = if edges.weights.is_some() { 2 * size_of::<f64>() + size_of::<[u32; 3]>() } else { 0 };
+        let weighing = if edges.weights.is_some() {
+            2 * size_of::<f64>() + size_of::<[u32; 3]>()
+        } else {
+            0
+        };
         // The sets are half full, and each has one more bucket.
-        let neighbour_sets =
-            if q == 1.0 { 0 } else { arcs * 2 * size_of::<u32>() + edges.nodes * size_of::<[u32; 8]>() };
+        let neighbour_sets = if q == 1.0 {
+            0
+        } else {
+            arcs * 2 * size_of::<u32>() + edges.nodes * size_of::<[u32; 8]>()
+        };
         listed + (edges.nodes + arcs) * size_of::<u32>() + arcs * weighing + neighbour_sets
     }
 
@@ -53,7 +78,11 @@ impl Walker {
             return self.graph().neighbours(node).to_vec();
         }
         let states = [turning::along(node), turning::against(node)];
-        states.iter().flat_map(|&state| self.graph().neighbours(state)).map(|&state| turning::node_of(state)).collect()
+        states
+            .iter()
+            .flat_map(|&state| self.graph().neighbours(state))
+            .map(|&state| turning::node_of(state))
+            .collect()
     }
 
     pub fn graph(&self) -> &Graph {

@@ -17,7 +17,12 @@ pub enum Header<'a> {
     UnlessNumbers,
 }
 
-pub fn read(input: &Input, separator: Separator, header: Header, table: &mut NewTable) -> Result<()> {
+pub fn read(
+    input: &Input,
+    separator: Separator,
+    header: Header,
+    table: &mut NewTable,
+) -> Result<()> {
     let open = || Ok::<_, crate::Error>(Records::new(input.open()?, separator).without_comments());
     let (names, has_header) = column_names(&open()?.next()?.ok_or("it has no rows")?, header)?;
     let for_each_row = |visit: &mut dyn FnMut(&[&str]) -> Result<()>| {
@@ -27,7 +32,9 @@ pub fn read(input: &Input, separator: Separator, header: Header, table: &mut New
         }
         while let Some(record) = records.next()? {
             if record.cells.iter().any(|cell| !cell.is_empty()) {
-                record.expect_cells(names.len()).map_err(|cause| format!("{cause}; check --separator and --format"))?;
+                record
+                    .expect_cells(names.len())
+                    .map_err(|cause| format!("{cause}; check --separator and --format"))?;
                 visit(&record.cells)?;
             }
         }
@@ -36,11 +43,21 @@ pub fn read(input: &Input, separator: Separator, header: Header, table: &mut New
 
     let mut types = vec![Type::Integer; names.len()];
     for_each_row(&mut |cells| {
-        types.iter_mut().zip(cells).for_each(|(kind, cell)| *kind = narrowest_type(cell).max(*kind));
+        types
+            .iter_mut()
+            .zip(cells)
+            .for_each(|(kind, cell)| *kind = narrowest_type(cell).max(*kind));
         Ok(())
     })?;
     table.create(&names.iter().zip(types.iter().copied()).collect::<Vec<_>>())?;
-    for_each_row(&mut |cells| table.insert(cells.iter().zip(&types).map(|(cell, &kind)| value(cell, kind))))
+    for_each_row(&mut |cells| {
+        table.insert(
+            cells
+                .iter()
+                .zip(&types)
+                .map(|(cell, &kind)| value(cell, kind)),
+        )
+    })
 }
 
 /// The names, and whether the first row gave them.
@@ -51,9 +68,15 @@ fn column_names(first: &Record, header: Header) -> Result<(Vec<String>, bool)> {
         return Err(first.error(format_args!("{only:?} is a single cell; give --separator")));
     }
     if first.cells.iter().any(|cell| cell.contains('\r')) {
-        return Err(first.error("its lines end with a carriage return alone; convert them to line feeds"));
+        return Err(
+            first.error("its lines end with a carriage return alone; convert them to line feeds")
+        );
     }
-    let numbers = first.cells.iter().filter(|cell| cell.parse().is_ok_and(f64::is_finite)).count();
+    let numbers = first
+        .cells
+        .iter()
+        .filter(|cell| cell.parse().is_ok_and(f64::is_finite))
+        .count();
     let has_header = match header {
         Header::Absent(names) => return Ok((names.to_vec(), false)),
         Header::Present => true,
@@ -65,14 +88,21 @@ fn column_names(first: &Record, header: Header) -> Result<(Vec<String>, bool)> {
         }
     };
     let name = |(cell, number): (&&str, usize)| {
-        if has_header && !cell.is_empty() { (*cell).to_owned() } else { format!("column{number}") }
+        if has_header && !cell.is_empty() {
+            (*cell).to_owned()
+        } else {
+            format!("column{number}")
+        }
     };
     Ok((first.cells.iter().zip(1..).map(name).collect(), has_header))
 }
 
 /// The first type that holds a cell without losing an id's leading zeros or last digits.
 fn narrowest_type(cell: &str) -> Type {
-    let is_digits = cell.trim_start_matches(['-', '+']).bytes().all(|digit| digit.is_ascii_digit());
+    let is_digits = cell
+        .trim_start_matches(['-', '+'])
+        .bytes()
+        .all(|digit| digit.is_ascii_digit());
     match Key::text(cell.as_bytes()) {
         _ if cell.is_empty() => Type::Integer,
         Key::Integer(_) => Type::Integer,
@@ -84,8 +114,12 @@ fn narrowest_type(cell: &str) -> Type {
 fn value(cell: &str, kind: Type) -> Value {
     match kind {
         _ if cell.is_empty() => Value::Null,
-        Type::Integer => cell.parse().map_or_else(|_| cell.to_owned().into(), Value::Integer),
-        Type::Real => cell.parse().map_or_else(|_| cell.to_owned().into(), Value::Real),
+        Type::Integer => cell
+            .parse()
+            .map_or_else(|_| cell.to_owned().into(), Value::Integer),
+        Type::Real => cell
+            .parse()
+            .map_or_else(|_| cell.to_owned().into(), Value::Real),
         _ => cell.to_owned().into(),
     }
 }

@@ -13,13 +13,20 @@ pub struct Input<'a> {
 }
 
 fn lower_case_extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 impl<'a> Input<'a> {
     pub fn new(path: &'a Path) -> Result<Self> {
         // Delimited text is read twice, which a pipe does not allow.
-        if path.metadata()?.is_file() { Ok(Self { path }) } else { Err("it is not a plain file".into()) }
+        if path.metadata()?.is_file() {
+            Ok(Self { path })
+        } else {
+            Err("it is not a plain file".into())
+        }
     }
 
     fn is_gzipped(&self) -> bool {

@@ -19,20 +19,33 @@ pub fn read(input: &Input, table: &mut NewTable) -> Result<()> {
     let sizes_line = sizes.line;
 
     // The two sides of a matrix that is not square are two kinds of thing, and their names should say so.
-    let [src, dst] = if bounds[0] == bounds[1] { ["src", "dst"] } else { ["row", "col"] };
-    let columns = [(src, Type::Integer), (dst, Type::Integer), ("weight", Type::Real)];
+    let [src, dst] = if bounds[0] == bounds[1] {
+        ["src", "dst"]
+    } else {
+        ["row", "col"]
+    };
+    let columns = [
+        (src, Type::Integer),
+        (dst, Type::Integer),
+        ("weight", Type::Real),
+    ];
     let columns = &columns[..2 + usize::from(has_values)];
     table.create(columns)?;
     let mut entries = 0;
     while let Some(entry) = records.next()? {
         entry.expect_cells(columns.len())?;
         let ends = [index(&entry, 0, bounds[0])?, index(&entry, 1, bounds[1])?];
-        let weight = has_values.then(|| entry.parse(2, "a number").map(Value::Real)).transpose()?;
+        let weight = has_values
+            .then(|| entry.parse(2, "a number").map(Value::Real))
+            .transpose()?;
         table.insert(ends.into_iter().chain(weight))?;
         entries += 1;
     }
     if entries != promised {
-        return Err(format!("line {sizes_line}: it promises {promised} entries, and the file has {entries}").into());
+        return Err(format!(
+            "line {sizes_line}: it promises {promised} entries, and the file has {entries}"
+        )
+        .into());
     }
     Ok(())
 }
@@ -41,7 +54,11 @@ pub fn read(input: &Input, table: &mut NewTable) -> Result<()> {
 fn read_banner(input: &Input) -> Result<bool> {
     let mut records = Records::new(input.open()?, Separator::Blanks);
     let banner = records.next()?.ok_or("it is empty")?;
-    let words: Vec<String> = banner.cells.iter().map(|word| word.trim_start_matches('%').to_lowercase()).collect();
+    let words: Vec<String> = banner
+        .cells
+        .iter()
+        .map(|word| word.trim_start_matches('%').to_lowercase())
+        .collect();
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["matrixmarket", "matrix", "coordinate", field @ ("pattern" | "real" | "integer"), "general" | "symmetric"] => {
             Ok(field != "pattern")

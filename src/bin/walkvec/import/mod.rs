@@ -60,8 +60,12 @@ enum Format {
 pub fn import(arguments: &Arguments) -> Result<()> {
     let in_file = |cause| format!("{}: {cause}", arguments.file.display());
     let input = Input::new(&arguments.file).map_err(in_file)?;
-    let format = arguments.format.or_else(|| format_of(arguments, &input.extension()));
-    let format = format.ok_or_else(|| in_file("its extension names no format; give --separator or --format".into()))?;
+    let format = arguments
+        .format
+        .or_else(|| format_of(arguments, &input.extension()));
+    let format = format.ok_or_else(|| {
+        in_file("its extension names no format; give --separator or --format".into())
+    })?;
 
     let mut connection = Connection::open(&arguments.database)?;
     // Any failure drops the transaction, and the table with it.
@@ -76,7 +80,9 @@ pub fn import(arguments: &Arguments) -> Result<()> {
 
 fn format_of(arguments: &Arguments, extension: &str) -> Option<Format> {
     match extension {
-        _ if arguments.separator.is_some() || Separator::of_extension(extension).is_some() => Some(Format::Delimited),
+        _ if arguments.separator.is_some() || Separator::of_extension(extension).is_some() => {
+            Some(Format::Delimited)
+        }
         "mtx" => Some(Format::MatrixMarket),
         "nt" => Some(Format::Ntriples),
         "parquet" => Some(Format::Parquet),
@@ -89,8 +95,11 @@ fn format_of(arguments: &Arguments, extension: &str) -> Option<Format> {
 fn read(format: Format, arguments: &Arguments, input: &Input, table: &mut NewTable) -> Result<()> {
     match format {
         Format::Delimited => {
-            let separator = arguments.separator.or_else(|| Separator::of_extension(&input.extension()));
-            let separator = separator.ok_or("its extension names no separator; give --separator")?;
+            let separator = arguments
+                .separator
+                .or_else(|| Separator::of_extension(&input.extension()));
+            let separator =
+                separator.ok_or("its extension names no separator; give --separator")?;
             let header = match &arguments.columns {
                 Some(names) => delimited::Header::Absent(names),
                 None if arguments.header => delimited::Header::Present,

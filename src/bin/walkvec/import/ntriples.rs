@@ -12,20 +12,33 @@ use super::table::{NewTable, Type};
 use crate::Result;
 
 pub fn read(input: &Input, table: &mut NewTable) -> Result<()> {
-    table.create(&["head", "relation", "tail", "datatype", "language"].map(|name| (name, Type::Text)))?;
+    table.create(
+        &["head", "relation", "tail", "datatype", "language"].map(|name| (name, Type::Text)),
+    )?;
     // A triple is a line. Parsing each alone gives an error the number of its own line, and not of the next.
     for (line, number) in input.open()?.lines().zip(1..) {
         let line = line.map_err(|cause| at_line(number, cause))?;
         for triple in NTriplesParser::new().for_slice(line.trim_start_matches('\u{feff}')) {
             let triple = triple.map_err(|cause| at_line(number, cause.message()))?;
             let (datatype, language) = match &triple.object {
-                Term::Literal(literal) => {
-                    (Some(literal.datatype().as_str().to_owned()), literal.language().map(str::to_owned))
-                }
+                Term::Literal(literal) => (
+                    Some(literal.datatype().as_str().to_owned()),
+                    literal.language().map(str::to_owned),
+                ),
                 _ => (None, None),
             };
-            let names = [triple.subject.into(), triple.predicate.into(), triple.object].map(text_of);
-            table.insert(names.map(Value::Text).into_iter().chain([datatype.into(), language.into()]))?;
+            let names = [
+                triple.subject.into(),
+                triple.predicate.into(),
+                triple.object,
+            ]
+            .map(text_of);
+            table.insert(
+                names
+                    .map(Value::Text)
+                    .into_iter()
+                    .chain([datatype.into(), language.into()]),
+            )?;
         }
     }
     Ok(())

@@ -15,11 +15,17 @@ use crate::Result;
 pub fn read(input: &Input, table: &mut NewTable) -> Result<()> {
     let file = SerializedFileReader::new(File::open(input.path)?)?;
     let columns = file.metadata().file_metadata().schema().get_fields();
-    table.create(&columns.iter().map(|column| (column.name(), type_of(column))).collect::<Vec<_>>())?;
+    table.create(
+        &columns
+            .iter()
+            .map(|column| (column.name(), type_of(column)))
+            .collect::<Vec<_>>(),
+    )?;
     for (row, number) in file.get_row_iter(None)?.zip(1..) {
         let in_row = |cause: &dyn std::fmt::Display| format!("row {number}: {cause}");
         let fields = row.map_err(|cause| in_row(&cause))?.into_columns();
-        let values: Result<Vec<Value>> = fields.into_iter().map(|(_, field)| value(field)).collect();
+        let values: Result<Vec<Value>> =
+            fields.into_iter().map(|(_, field)| value(field)).collect();
         table.insert(values.map_err(|cause| in_row(&cause))?)?;
     }
     Ok(())
@@ -27,14 +33,22 @@ pub fn read(input: &Input, table: &mut NewTable) -> Result<()> {
 
 fn type_of(column: &Schema) -> Type {
     use ConvertedType::{
-        DATE, DECIMAL, ENUM, JSON, TIME_MICROS, TIME_MILLIS, TIMESTAMP_MICROS, TIMESTAMP_MILLIS, UTF8,
+        DATE, DECIMAL, ENUM, JSON, TIME_MICROS, TIME_MILLIS, TIMESTAMP_MICROS, TIMESTAMP_MILLIS,
+        UTF8,
     };
     if column.is_group() {
         return Type::Blob;
     }
-    match (column.get_basic_info().converted_type(), column.get_physical_type()) {
+    match (
+        column.get_basic_info().converted_type(),
+        column.get_physical_type(),
+    ) {
         (DECIMAL, _) => Type::Numeric,
-        (UTF8 | ENUM | JSON | DATE | TIME_MILLIS | TIME_MICROS | TIMESTAMP_MILLIS | TIMESTAMP_MICROS, _) => Type::Text,
+        (
+            UTF8 | ENUM | JSON | DATE | TIME_MILLIS | TIME_MICROS | TIMESTAMP_MILLIS
+            | TIMESTAMP_MICROS,
+            _,
+        ) => Type::Text,
         (_, Physical::INT96) => Type::Text,
         (_, Physical::BOOLEAN | Physical::INT32 | Physical::INT64) => Type::Integer,
         (_, Physical::FLOAT | Physical::DOUBLE) => Type::Real,
@@ -56,14 +70,17 @@ fn value(field: Field) -> Result<Value> {
         Field::UByte(integer) => integer.into(),
         Field::UShort(integer) => integer.into(),
         Field::UInt(integer) => integer.into(),
-        Field::ULong(integer) => {
-            i64::try_from(integer).map_err(|_| format!("{integer} is too large for an INTEGER"))?.into()
-        }
+        Field::ULong(integer) => i64::try_from(integer)
+            .map_err(|_| format!("{integer} is too large for an INTEGER"))?
+            .into(),
         Field::Str(text) => text.into(),
         Field::Bytes(bytes) => bytes.data().to_vec().into(),
         Field::ListInternal(ref list) => {
-            let floats: Option<Vec<f32>> =
-                list.elements().iter().map(|element| Some(real_of(element)? as f32)).collect();
+            let floats: Option<Vec<f32>> = list
+                .elements()
+                .iter()
+                .map(|element| Some(real_of(element)? as f32))
+                .collect();
             floats.map_or_else(|| field.to_string().into(), |floats| vector(&floats))
         }
         other => other.to_string().into(),

@@ -58,14 +58,19 @@ impl Record<'_> {
 
     /// `what` says what the cell should have been.
     pub fn parse<T: FromStr>(&self, cell: usize, what: &str) -> Result<T> {
-        self.cells[cell].parse().map_err(|_| self.error(format_args!("{:?} is not {what}", self.cells[cell])))
+        self.cells[cell]
+            .parse()
+            .map_err(|_| self.error(format_args!("{:?} is not {what}", self.cells[cell])))
     }
 
     pub fn expect_cells(&self, wanted: usize) -> Result<()> {
         if self.cells.len() == wanted {
             return Ok(());
         }
-        Err(self.error(format_args!("it has {} cells where {wanted} are expected", self.cells.len())))
+        Err(self.error(format_args!(
+            "it has {} cells where {wanted} are expected",
+            self.cells.len()
+        )))
     }
 }
 
@@ -106,11 +111,20 @@ impl Records {
     /// Passes over the lines that start with `#` or `%`. Below the first record, the mark must not
     /// touch a word, since `#rust` may be data.
     pub fn without_comments(self) -> Self {
-        Self { has_comments: true, ..self }
+        Self {
+            has_comments: true,
+            ..self
+        }
     }
 
     fn is_comment(&self) -> bool {
-        let Some(rest) = self.line.strip_prefix(['#', '%']).filter(|_| self.has_comments) else { return false };
+        let Some(rest) = self
+            .line
+            .strip_prefix(['#', '%'])
+            .filter(|_| self.has_comments)
+        else {
+            return false;
+        };
         self.records_read == 0 || !rest.starts_with(char::is_alphanumeric)
     }
 
@@ -118,7 +132,12 @@ impl Records {
     fn read_line(&mut self) -> Result<bool> {
         self.lines_read += 1;
         self.line.clear();
-        if self.input.read_line(&mut self.line).map_err(|cause| at_line(self.lines_read, cause))? == 0 {
+        if self
+            .input
+            .read_line(&mut self.line)
+            .map_err(|cause| at_line(self.lines_read, cause))?
+            == 0
+        {
             return Ok(false);
         }
         if self.lines_read == 1 {
@@ -127,7 +146,8 @@ impl Records {
         if self.separator == Separator::Blanks {
             self.line = self.line.replace('\t', " ");
         }
-        self.line.truncate(self.line.trim_end_matches(['\r', '\n']).len());
+        self.line
+            .truncate(self.line.trim_end_matches(['\r', '\n']).len());
         self.line.push('\n');
         Ok(true)
     }
@@ -144,11 +164,17 @@ impl Records {
         let count = self.parse_record(line)?;
         self.records_read += 1;
         let starts = [0].into_iter().chain(self.ends.iter().copied());
-        let cell = |(start, &end)| str::from_utf8(&self.bytes[start..end]).expect("text was cut at ASCII").trim_ascii();
+        let cell = |(start, &end)| {
+            str::from_utf8(&self.bytes[start..end])
+                .expect("text was cut at ASCII")
+                .trim_ascii()
+        };
         let cells = starts.zip(&self.ends[..count]).map(cell);
         Ok(Some(Record {
             line,
-            cells: cells.filter(|cell| self.separator != Separator::Blanks || !cell.is_empty()).collect(),
+            cells: cells
+                .filter(|cell| self.separator != Separator::Blanks || !cell.is_empty())
+                .collect(),
         }))
     }
 
@@ -160,8 +186,11 @@ impl Records {
             // A line gives no more bytes or cells than it has bytes.
             self.bytes.resize(bytes + self.line.len() + 1, 0);
             self.ends.resize(cells + self.line.len() + 1, 0);
-            let (state, _, more_bytes, more_cells) =
-                self.parser.read_record(self.line.as_bytes(), &mut self.bytes[bytes..], &mut self.ends[cells..]);
+            let (state, _, more_bytes, more_cells) = self.parser.read_record(
+                self.line.as_bytes(),
+                &mut self.bytes[bytes..],
+                &mut self.ends[cells..],
+            );
             bytes += more_bytes;
             cells += more_cells;
             if state == ReadRecordResult::Record {

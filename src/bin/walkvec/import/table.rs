@@ -48,21 +48,37 @@ pub fn vector(values: &[f32]) -> Value {
 
 impl<'a> NewTable<'a> {
     pub fn named(connection: &'a Connection, name: &'a str) -> Self {
-        Self { connection, name, columns: String::new(), insert: None, rows: 0 }
+        Self {
+            connection,
+            name,
+            columns: String::new(),
+            insert: None,
+            rows: 0,
+        }
     }
 
     pub fn create(&mut self, columns: &[(impl AsRef<str>, Type)]) -> Result<()> {
-        let declared = columns.iter().map(|(name, kind)| format!("{} {}", quote(name.as_ref()), kind.keyword()));
+        let declared = columns
+            .iter()
+            .map(|(name, kind)| format!("{} {}", quote(name.as_ref()), kind.keyword()));
         self.columns = declared.collect::<Vec<_>>().join(", ");
         let table = quote(self.name);
-        self.connection.execute(&format!("CREATE TABLE {table} ({})", self.columns), []).map_err(without_the_sql)?;
+        self.connection
+            .execute(&format!("CREATE TABLE {table} ({})", self.columns), [])
+            .map_err(without_the_sql)?;
         let places = vec!["?"; columns.len()].join(", ");
-        self.insert = Some(self.connection.prepare(&format!("INSERT INTO {table} VALUES ({places})"))?);
+        self.insert = Some(
+            self.connection
+                .prepare(&format!("INSERT INTO {table} VALUES ({places})"))?,
+        );
         Ok(())
     }
 
     pub fn insert(&mut self, row: impl IntoIterator<Item = Value>) -> Result<()> {
-        self.insert.as_mut().expect("the table was created").execute(params_from_iter(row))?;
+        self.insert
+            .as_mut()
+            .expect("the table was created")
+            .execute(params_from_iter(row))?;
         self.rows += 1;
         Ok(())
     }
@@ -72,7 +88,10 @@ impl<'a> NewTable<'a> {
         if self.rows == 0 {
             return Err("it has no rows".into());
         }
-        Ok(format!("imported {} rows into {} ({})", self.rows, self.name, self.columns))
+        Ok(format!(
+            "imported {} rows into {} ({})",
+            self.rows, self.name, self.columns
+        ))
     }
 }
 

@@ -27,7 +27,9 @@ const BLOCK: u64 = 1 << 14;
 pub fn samples_for(patterns: usize, epsilon: f64, delta: f64) -> f64 {
     let patterns = patterns as f64;
     let subsets = patterns * std::f64::consts::LN_2 + libm::log1p(-libm::exp2(1.0 - patterns));
-    (2.0 / (epsilon * epsilon) * (subsets - libm::log(delta))).ceil().max(1.0)
+    (2.0 / (epsilon * epsilon) * (subsets - libm::log(delta)))
+        .ceil()
+        .max(1.0)
 }
 
 pub struct Distribution {
@@ -56,15 +58,19 @@ impl Estimator {
             } else {
                 count_walks(&Graph::new(edges, watch)?, self.patterns.length(), watch)?
             };
-            let exact = self.exact.unwrap_or(walks <= ALWAYS_CHEAP.max(2.0 * self.samples as f64));
+            let exact = self
+                .exact
+                .unwrap_or(walks <= ALWAYS_CHEAP.max(2.0 * self.samples as f64));
             Ok((exact, if exact { walks } else { self.samples as f64 }))
         };
         let plan: Vec<(bool, f64)> = graphs.par_iter().map(plan_one).collect::<Result<_>>()?;
         match plan.iter().map(|graph| graph.1).sum::<f64>() {
-            walks if self.exact == Some(true) && walks > MAX_EXACT_WALKS => Err(Error::Input(format!(
-                "an exact run would follow {walks:.1e} walks, and the limit is {MAX_EXACT_WALKS:.0e}; \
+            walks if self.exact == Some(true) && walks > MAX_EXACT_WALKS => {
+                Err(Error::Input(format!(
+                    "an exact run would follow {walks:.1e} walks, and the limit is {MAX_EXACT_WALKS:.0e}; \
                  lower `length`, or leave `exact` out to sample"
-            ))),
+                )))
+            }
             _ => Ok(plan),
         }
     }
@@ -73,7 +79,10 @@ impl Estimator {
     pub fn distributions(&self, graphs: &[Edges], watch: &Watch) -> Result<Buffer<Distribution>> {
         let plan = self.plan(graphs, watch)?;
         // The results grow as the work goes on, up to a pattern for each walk.
-        let most_patterns: usize = plan.iter().map(|&(_, walks)| self.patterns.count().min(walks as usize)).sum();
+        let most_patterns: usize = plan
+            .iter()
+            .map(|&(_, walks)| self.patterns.count().min(walks as usize))
+            .sum();
         check_room(most_patterns.saturating_mul(size_of::<(u32, f64)>()))?;
 
         let tallies = Tallies::default();
@@ -84,24 +93,49 @@ impl Estimator {
             let pieces = (4.0 * rayon::current_num_threads() as f64 * walks / total)
                 .ceil()
                 .min((walks / BLOCK as f64).ceil()) as u64;
-            let advance =
-                |share: f64| watch.report((done.fetch_add((share * walks) as usize, Relaxed) as f64 / total) as f32);
+            let advance = |share: f64| {
+                watch.report(
+                    (done.fetch_add((share * walks) as usize, Relaxed) as f64 / total) as f32,
+                )
+            };
             let probabilities = if exact {
                 let graph = &Graph::new(edges, watch)?;
-                let enumeration =
-                    Enumeration { graph, chances: &graph.step_probabilities(watch)?, patterns: &self.patterns, watch };
-                self.tally(edges.nodes as u64, pieces, &tallies, watch, advance, |start, tally| {
-                    enumeration.add_walks(start as u32, tally)
-                })?
+                let enumeration = Enumeration {
+                    graph,
+                    chances: &graph.step_probabilities(watch)?,
+                    patterns: &self.patterns,
+                    watch,
+                };
+                self.tally(
+                    edges.nodes as u64,
+                    pieces,
+                    &tallies,
+                    watch,
+                    advance,
+                    |start, tally| enumeration.add_walks(start as u32, tally),
+                )?
             } else {
                 let walker = Walker::new(edges, 1.0, 1.0, watch)?;
-                self.tally(self.samples.div_ceil(BLOCK), pieces, &tallies, watch, advance, |block, tally| {
-                    self.add_samples(&walker, block, tally)
-                })?
+                self.tally(
+                    self.samples.div_ceil(BLOCK),
+                    pieces,
+                    &tallies,
+                    watch,
+                    advance,
+                    |block, tally| self.add_samples(&walker, block, tally),
+                )?
             };
-            Ok(Distribution { exact, probabilities })
+            Ok(Distribution {
+                exact,
+                probabilities,
+            })
         };
-        graphs.par_iter().zip(&plan).map(one).collect::<Result<Vec<_>>>().map(Buffer::from)
+        graphs
+            .par_iter()
+            .zip(&plan)
+            .map(one)
+            .collect::<Result<Vec<_>>>()
+            .map(Buffer::from)
     }
 
     fn add_samples(&self, walker: &Walker, block: u64, tally: &mut Tally) {
@@ -146,11 +180,21 @@ impl Estimator {
             masses.extend(more.iter().copied())?;
             masses.sort_unstable_by_key(|mass| mass.0);
             Buffer::collect(
-                masses.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|mass| mass.1).sum())),
+                masses
+                    .chunk_by(|a, b| a.0 == b.0)
+                    .map(|same| (same[0].0, same.iter().map(|mass| mass.1).sum())),
             )
         };
-        let masses = (0..pieces).into_par_iter().map(piece).try_reduce_with(merge).expect("there is a piece")?;
+        let masses = (0..pieces)
+            .into_par_iter()
+            .map(piece)
+            .try_reduce_with(merge)
+            .expect("there is a piece")?;
         let total = masses.iter().map(|mass| mass.1).sum::<u128>() as f64;
-        Buffer::collect(masses.iter().map(|&(pattern, mass)| (pattern, mass as f64 / total)))
+        Buffer::collect(
+            masses
+                .iter()
+                .map(|&(pattern, mass)| (pattern, mass as f64 / total)),
+        )
     }
 }

@@ -13,7 +13,9 @@ use crate::matrix::Matrix;
 use crate::memory::Claim;
 use crate::runtime::random::{Purpose, Random};
 use crate::runtime::share::share;
-use crate::simd::{Pairing, Weights, add_combinations, add_scaled, dot, pair_sums, set_combinations, vectorized};
+use crate::simd::{
+    Pairing, Weights, add_combinations, add_scaled, dot, pair_sums, set_combinations, vectorized,
+};
 use crate::training::adagrad::Optimiser;
 use crate::training::gradients::Gradients;
 use crate::training::loss::{Loss, MASKED};
@@ -74,7 +76,9 @@ impl Learning {
         (first_graph..table.rows()).for_each(|row| table.row_mut(row).fill(0.0));
         let loss = self.descend(graphs, &mut table, watch)?;
         if self.graph_vectors {
-            vectors.fill(watch, |graph, vector| vector.copy_from_slice(table.vector(first_graph + graph)))?;
+            vectors.fill(watch, |graph, vector| {
+                vector.copy_from_slice(table.vector(first_graph + graph))
+            })?;
         } else {
             self.pool_walks(graphs, &table, &mut vectors, watch)?;
         }
@@ -85,8 +89,10 @@ impl Learning {
     fn descend(&self, graphs: &[Edges], table: &mut Matrix, watch: &Watch) -> Result<f64> {
         let count = task_count(graphs.len());
         let _lists = Claim::new(graphs.len() * (size_of::<Walker>() + count * size_of::<u32>()))?;
-        let walkers: Vec<Walker> =
-            graphs.par_iter().map(|edges| Walker::new(edges, 1.0, 1.0, watch)).collect::<Result<_>>()?;
+        let walkers: Vec<Walker> = graphs
+            .par_iter()
+            .map(|edges| Walker::new(edges, 1.0, 1.0, watch))
+            .collect::<Result<_>>()?;
         let sequences = self.samples.div_ceil(TARGETS as u64) * graphs.len() as u64;
         let task = |task: usize| {
             let batches = share(sequences.div_ceil(SEQUENCES as u64), task, count);
@@ -100,7 +106,10 @@ impl Learning {
                 batches: batches.end - batches.start,
             }
         };
-        let tasks = (0..count).map(task).filter(|task| task.batches > 0).collect();
+        let tasks = (0..count)
+            .map(task)
+            .filter(|task| task.batches > 0)
+            .collect();
         let per_coordinate = USUAL_DIM / self.dim as f32;
         let optimiser = Optimiser {
             rate: self.learning_rate * per_coordinate.sqrt(),
@@ -114,9 +123,19 @@ impl Learning {
     }
 
     /// Makes each graph's vector the mean of its walks' input vectors.
-    fn pool_walks(&self, graphs: &[Edges], table: &Matrix, vectors: &mut Matrix, watch: &Watch) -> Result<()> {
-        let estimator =
-            Estimator { patterns: self.patterns.clone(), exact: None, samples: self.samples, seed: self.seed };
+    fn pool_walks(
+        &self,
+        graphs: &[Edges],
+        table: &Matrix,
+        vectors: &mut Matrix,
+        watch: &Watch,
+    ) -> Result<()> {
+        let estimator = Estimator {
+            patterns: self.patterns.clone(),
+            exact: None,
+            samples: self.samples,
+            seed: self.seed,
+        };
         let distributions = estimator.distributions(graphs, watch)?;
         vectors.fill(watch, |graph, vector| {
             for &(pattern, probability) in &distributions[graph].probabilities {
@@ -148,7 +167,11 @@ impl SequenceTask<'_> {
         let mut walks = Vec::new();
         while walks.len() < self.learning.window + TARGETS {
             (0..LANES).for_each(|lane| self.lanes.start(lane, start));
-            walks.extend(sample::draw(walker, &mut self.lanes, &self.learning.patterns));
+            walks.extend(sample::draw(
+                walker,
+                &mut self.lanes,
+                &self.learning.patterns,
+            ));
         }
         (self.order[at], walks)
     }
@@ -197,7 +220,9 @@ impl Prediction {
             rows: Matrix::zeros(SEQUENCES * learning.sequence_rows(), learning.dim)?,
             contexts: Matrix::zeros(SEQUENCES * TARGETS, learning.dim)?,
             context_gradients: Matrix::zeros(SEQUENCES * TARGETS, learning.dim)?,
-            mixing: (0..TARGETS * sources).map(|at| weight(at / sources, at % sources)).collect(),
+            mixing: (0..TARGETS * sources)
+                .map(|at| weight(at / sources, at % sources))
+                .collect(),
         })
     }
 
@@ -213,16 +238,27 @@ impl Prediction {
         let sources = learning.window + TARGETS;
         let width = table.width();
         let patterns = learning.patterns.count() as u32;
-        out.rows
-            .extend(sequences.iter().flat_map(|(_, walks)| &walks[window..sources]).map(|pattern| patterns + pattern));
         out.rows.extend(
             sequences
                 .iter()
-                .flat_map(|(graph, walks)| walks[..sources - 1].iter().copied().chain([2 * patterns + graph])),
+                .flat_map(|(_, walks)| &walks[window..sources])
+                .map(|pattern| patterns + pattern),
         );
+        out.rows.extend(sequences.iter().flat_map(|(graph, walks)| {
+            walks[..sources - 1]
+                .iter()
+                .copied()
+                .chain([2 * patterns + graph])
+        }));
         self.rows.gather(table, &out.rows);
-        let inputs_of = |sequence: usize| EXAMPLES + sequence * sources..EXAMPLES + (sequence + 1) * sources;
-        for (sequence, contexts) in self.contexts.values_mut().chunks_mut(TARGETS * width).enumerate() {
+        let inputs_of =
+            |sequence: usize| EXAMPLES + sequence * sources..EXAMPLES + (sequence + 1) * sources;
+        for (sequence, contexts) in self
+            .contexts
+            .values_mut()
+            .chunks_mut(TARGETS * width)
+            .enumerate()
+        {
             set_combinations(
                 Weights::by_output(&self.mixing, TARGETS, sources),
                 self.rows.span(inputs_of(sequence)),
@@ -234,19 +270,35 @@ impl Prediction {
         let negatives = self.rows.every(0, NEGATIVE_STEP, NEGATIVES);
         let mut scores = [[0.0; NEGATIVES]; EXAMPLES];
         let mut slopes = [[0.0; NEGATIVES]; EXAMPLES];
-        pair_sums(Pairing::Product, self.contexts.view(), negatives, scores.as_flattened_mut());
+        pair_sums(
+            Pairing::Product,
+            self.contexts.view(),
+            negatives,
+            scores.as_flattened_mut(),
+        );
         vectorized!(|_| for example in 0..EXAMPLES {
-            scores[example][example / NEGATIVE_STEP] =
-                if example % NEGATIVE_STEP == 0 { MASKED } else { scores[example][example / NEGATIVE_STEP] };
+            scores[example][example / NEGATIVE_STEP] = if example % NEGATIVE_STEP == 0 {
+                MASKED
+            } else {
+                scores[example][example / NEGATIVE_STEP]
+            };
             let context = self.contexts.row(example);
             let target = self.rows.row(example);
-            let (slope, loss) =
-                Loss::Softmax.slopes(dot(context, target), &scores[example], &mut slopes[example], out.loss.is_some());
+            let (slope, loss) = Loss::Softmax.slopes(
+                dot(context, target),
+                &scores[example],
+                &mut slopes[example],
+                out.loss.is_some(),
+            );
             out.add_loss(|| (loss.into(), 1.0));
-            for (gradient, other) in
-                [(self.context_gradients.row_mut(example), target), (out.values.row_mut(example), context)]
-            {
-                gradient.iter_mut().zip(other).for_each(|(gradient, other)| *gradient = slope * other);
+            for (gradient, other) in [
+                (self.context_gradients.row_mut(example), target),
+                (out.values.row_mut(example), context),
+            ] {
+                gradient
+                    .iter_mut()
+                    .zip(other)
+                    .for_each(|(gradient, other)| *gradient = slope * other);
             }
         });
         let slopes = slopes.as_flattened();
@@ -263,7 +315,9 @@ impl Prediction {
             NEGATIVE_STEP * width,
         );
         for sequence in 0..SEQUENCES {
-            let gradients = self.context_gradients.span(sequence * TARGETS..(sequence + 1) * TARGETS);
+            let gradients = self
+                .context_gradients
+                .span(sequence * TARGETS..(sequence + 1) * TARGETS);
             set_combinations(
                 Weights::by_source(&self.mixing, sources, sources),
                 gradients,

@@ -16,7 +16,8 @@ impl Patterns {
         let mut endings = [[1; 16]; MAX_LENGTH];
         for step in (0..length - 1).rev() {
             for used in 1..=step + 1 {
-                endings[step][used] = used as u32 * endings[step + 1][used] + endings[step + 1][used + 1];
+                endings[step][used] =
+                    used as u32 * endings[step + 1][used] + endings[step + 1][used + 1];
             }
         }
         Self { length, endings }

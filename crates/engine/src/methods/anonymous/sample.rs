@@ -27,13 +27,20 @@ pub fn draw(walker: &Walker, lanes: &mut Lanes, patterns: &Patterns) -> [u32; LA
         let mut numbers = [0; LANES];
         for step in 1..patterns.length() {
             let node: [u32; LANES] = std::array::from_fn(|lane| {
-                if nodes[step][lane] == NO_NODE { nodes[step - 1][lane] } else { nodes[step][lane] }
+                if nodes[step][lane] == NO_NODE {
+                    nodes[step - 1][lane]
+                } else {
+                    nodes[step][lane]
+                }
             });
             let mut state = used;
             for (earlier, its_state) in nodes.iter().zip(&states).take(step) {
                 for lane in 0..LANES {
-                    state[lane] =
-                        std::hint::select_unpredictable(earlier[lane] == node[lane], its_state[lane], state[lane]);
+                    state[lane] = std::hint::select_unpredictable(
+                        earlier[lane] == node[lane],
+                        its_state[lane],
+                        state[lane],
+                    );
                 }
             }
             for lane in 0..LANES {

@@ -12,7 +12,10 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(patterns: usize) -> Result<Self> {
-        Ok(Self { masses: zeroed(patterns)?, touched: Vec::new() })
+        Ok(Self {
+            masses: zeroed(patterns)?,
+            touched: Vec::new(),
+        })
     }
 
     /// `mass` is positive.
@@ -28,7 +31,9 @@ impl Tally {
     /// Empties the tally, by ascending pattern.
     pub fn drain(&mut self) -> impl Iterator<Item = (u32, u128)> {
         self.touched.sort_unstable();
-        self.touched.drain(..).map(|pattern| (pattern, std::mem::take(&mut self.masses[pattern as usize])))
+        self.touched
+            .drain(..)
+            .map(|pattern| (pattern, std::mem::take(&mut self.masses[pattern as usize])))
     }
 }
 

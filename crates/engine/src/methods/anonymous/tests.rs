@@ -7,11 +7,18 @@ use super::*;
 use crate::Watch;
 use crate::graph::Edges;
 use crate::runtime::random::{Purpose, Random};
-use crate::testing::{Rows, adjacency, assert_gradients, cases, plain_dot, random_edges, random_matrix};
+use crate::testing::{
+    Rows, adjacency, assert_gradients, cases, plain_dot, random_edges, random_matrix,
+};
 use crate::training::gradients::Gradients;
 
 fn estimate(edges: &Edges, length: usize, exact: bool, samples: u64) -> BTreeMap<String, f64> {
-    let estimator = Estimator { patterns: Patterns::new(length), exact: Some(exact), samples, seed: 1 };
+    let estimator = Estimator {
+        patterns: Patterns::new(length),
+        exact: Some(exact),
+        samples,
+        seed: 1,
+    };
     let watch = &Watch::default();
     let graphs = std::slice::from_ref(edges);
     let found = estimator.distributions(graphs, watch).unwrap();
@@ -28,7 +35,9 @@ fn brute_force(edges: &Edges, length: usize) -> BTreeMap<String, f64> {
     let nodes = edges.nodes;
     let mut distribution = BTreeMap::new();
     for code in 0..nodes.pow(length as u32) {
-        let walk: Vec<usize> = (0..length).map(|step| code / nodes.pow(step as u32) % nodes).collect();
+        let walk: Vec<usize> = (0..length)
+            .map(|step| code / nodes.pow(step as u32) % nodes)
+            .collect();
         let chance = |step: &[usize]| match weights[step[0]].iter().sum::<f64>() {
             0.0 => f64::from(step[0] == step[1]),
             total => weights[step[0]][step[1]] / total,
@@ -38,8 +47,9 @@ fn brute_force(edges: &Edges, length: usize) -> BTreeMap<String, f64> {
             seen.extend(Some(node).filter(|node| !seen.contains(node)));
             (seen.iter().position(|other| *other == node).unwrap() + 1).to_string()
         });
-        *distribution.entry(states.collect::<Vec<_>>().join("-")).or_default() +=
-            walk.windows(2).map(chance).product::<f64>() / nodes as f64;
+        *distribution
+            .entry(states.collect::<Vec<_>>().join("-"))
+            .or_default() += walk.windows(2).map(chance).product::<f64>() / nodes as f64;
     }
     distribution.retain(|_, probability| *probability > 0.0);
     distribution
@@ -48,7 +58,11 @@ fn brute_force(edges: &Edges, length: usize) -> BTreeMap<String, f64> {
 fn l1(a: &BTreeMap<String, f64>, b: &BTreeMap<String, f64>) -> f64 {
     a.iter()
         .map(|(pattern, p)| (p - b.get(pattern).unwrap_or(&0.0)).abs())
-        .chain(b.iter().filter(|entry| !a.contains_key(entry.0)).map(|entry| *entry.1))
+        .chain(
+            b.iter()
+                .filter(|entry| !a.contains_key(entry.0))
+                .map(|entry| *entry.1),
+        )
         .sum()
 }
 
@@ -78,10 +92,24 @@ proptest! {
 
 #[test]
 fn patterns_are_counted_by_the_bell_numbers() {
-    let counts: Vec<usize> = (1..=MAX_LENGTH).map(|length| Patterns::new(length).count()).collect();
-    assert_eq!(counts, [1, 2, 5, 15, 52, 203, 877, 4140, 21147, 115_975, 678_570, 4_213_597]);
-    assert!((0..4140).map(|number| Patterns::new(8).text(number)).is_sorted_by(|a, b| a < b));
-    assert_eq!(Patterns::new(12).text(4_213_596), "1-2-3-4-5-6-7-8-9-10-11-12");
+    let counts: Vec<usize> = (1..=MAX_LENGTH)
+        .map(|length| Patterns::new(length).count())
+        .collect();
+    assert_eq!(
+        counts,
+        [
+            1, 2, 5, 15, 52, 203, 877, 4140, 21147, 115_975, 678_570, 4_213_597
+        ]
+    );
+    assert!(
+        (0..4140)
+            .map(|number| Patterns::new(8).text(number))
+            .is_sorted_by(|a, b| a < b)
+    );
+    assert_eq!(
+        Patterns::new(12).text(4_213_596),
+        "1-2-3-4-5-6-7-8-9-10-11-12"
+    );
 }
 
 #[test]
@@ -97,19 +125,35 @@ fn the_predictions_gradient_matches_finite_differences() {
     };
     let table = random_matrix(13, 3, 1);
     let mut random = Random::new(1, Purpose::Sample, 0);
-    let sequences: [(u32, Vec<u32>); SEQUENCES] =
-        std::array::from_fn(|at| (at as u32 % 3, (0..TARGETS + 2).map(|_| random.below(5) as u32).collect()));
-    let examples: Vec<(usize, &[u32])> =
-        sequences.iter().flat_map(|(graph, walks)| walks.windows(3).map(|walks| (*graph as usize, walks))).collect();
+    let sequences: [(u32, Vec<u32>); SEQUENCES] = std::array::from_fn(|at| {
+        (
+            at as u32 % 3,
+            (0..TARGETS + 2).map(|_| random.below(5) as u32).collect(),
+        )
+    });
+    let examples: Vec<(usize, &[u32])> = sequences
+        .iter()
+        .flat_map(|(graph, walks)| walks.windows(3).map(|walks| (*graph as usize, walks)))
+        .collect();
     let mut out = Gradients::new(SEQUENCES * (2 * TARGETS + 2), 3).unwrap();
-    Prediction::new(&learning).unwrap().gradients(&learning, &table, &sequences, &mut out);
+    Prediction::new(&learning)
+        .unwrap()
+        .gradients(&learning, &table, &sequences, &mut out);
     assert_gradients(&table, &out, 1e-4, |rows: &Rows| {
         let loss = |(example, &(graph, walks)): (usize, &(usize, &[u32]))| {
             let context: Vec<f64> = (0..3)
-                .map(|at| (rows[walks[0] as usize][at] + rows[walks[1] as usize][at]) / 2.0 + rows[10 + graph][at])
+                .map(|at| {
+                    (rows[walks[0] as usize][at] + rows[walks[1] as usize][at]) / 2.0
+                        + rows[10 + graph][at]
+                })
                 .collect();
-            let odds = |other: usize| plain_dot(&context, &rows[5 + examples[other].1[2] as usize]).exp();
-            ((0..examples.len()).step_by(NEGATIVE_STEP).filter(|&other| other != example).map(odds).sum::<f64>()
+            let odds =
+                |other: usize| plain_dot(&context, &rows[5 + examples[other].1[2] as usize]).exp();
+            ((0..examples.len())
+                .step_by(NEGATIVE_STEP)
+                .filter(|&other| other != example)
+                .map(odds)
+                .sum::<f64>()
                 / odds(example))
             .ln_1p()
         };

@@ -11,7 +11,8 @@ use crate::Result;
 use crate::matrix::Matrix;
 use crate::memory::Buffer;
 use crate::simd::{
-    Pairing, Weights, add_combinations, add_pair_gradient, for_pairing, pair_sum, pair_sums, vectorized,
+    Pairing, Weights, add_combinations, add_pair_gradient, for_pairing, pair_sum, pair_sums,
+    vectorized,
 };
 use crate::training::gradients::Gradients;
 use crate::training::loss::{Loss, MASKED};
@@ -35,7 +36,9 @@ pub struct Objective<'a> {
 /// One with the fewest, which is two, counts for 1.
 pub fn triple_weight(answers: usize) -> f32 {
     const SMOOTHING: usize = 6;
-    ((2 + SMOOTHING) as f32 / (answers + SMOOTHING) as f32).sqrt().sqrt()
+    ((2 + SMOOTHING) as f32 / (answers + SMOOTHING) as f32)
+        .sqrt()
+        .sqrt()
 }
 
 /// One side of one of a batch's triples.
@@ -48,7 +51,10 @@ struct Question {
 impl Question {
     #[inline(always)]
     fn numbered(number: usize) -> Self {
-        Self { triple: number / 2, side: Side::BOTH[number % 2] }
+        Self {
+            triple: number / 2,
+            side: Side::BOTH[number % 2],
+        }
     }
 
     /// Its row among the queries.
@@ -145,36 +151,78 @@ impl Batch {
     }
 
     /// Lists the table's rows that the batch uses, and copies them.
-    fn gather(&mut self, objective: &Objective, table: &Matrix, triples: &[Triple], used: &mut Vec<u32>) {
+    fn gather(
+        &mut self,
+        objective: &Objective,
+        table: &Matrix,
+        triples: &[Triple],
+        used: &mut Vec<u32>,
+    ) {
         let entities = objective.entities as u32;
-        used.extend(triples.iter().flat_map(|&[head, relation, tail]| [head, entities + relation, tail]));
-        used.extend((self.first_negative..entities).chain(0..self.first_negative).take(objective.negatives));
+        used.extend(
+            triples
+                .iter()
+                .flat_map(|&[head, relation, tail]| [head, entities + relation, tail]),
+        );
+        used.extend(
+            (self.first_negative..entities)
+                .chain(0..self.first_negative)
+                .take(objective.negatives),
+        );
         self.rows.gather(table, used);
         for [_, relation, _] in (0..self.triples).map(rows_of) {
-            objective.scoring.constrain_relation(self.rows.row_mut(relation));
+            objective
+                .scoring
+                .constrain_relation(self.rows.row_mut(relation));
         }
     }
 
     fn score_negatives(&mut self, objective: &Objective) {
         for question in (0..self.questions()).map(Question::numbered) {
             let [anchor, relation, _] = question.rows().map(|row| self.rows.row(row));
-            objective.scoring.query(question.side, anchor, relation, self.queries.row_mut(question.number()));
+            objective.scoring.query(
+                question.side,
+                anchor,
+                relation,
+                self.queries.row_mut(question.number()),
+            );
         }
-        let negatives = self.rows.every(self.negatives_start(), 1, objective.negatives);
-        pair_sums(objective.scoring.pairing(), self.queries.span(0..self.questions()), negatives, &mut self.scores);
+        let negatives = self
+            .rows
+            .every(self.negatives_start(), 1, objective.negatives);
+        pair_sums(
+            objective.scoring.pairing(),
+            self.queries.span(0..self.questions()),
+            negatives,
+            &mut self.scores,
+        );
     }
 
     /// From the sums to the slope of the loss in each.
     fn weigh(&mut self, objective: &Objective, triples: &[Triple], out: &mut Gradients) {
-        let Objective { loss, entities, negatives, facts, .. } = *objective;
+        let Objective {
+            loss,
+            entities,
+            negatives,
+            facts,
+            ..
+        } = *objective;
         // In a softmax, the negatives stand for all the entities.
-        let handicap = if loss == Loss::Softmax { libm::logf(entities as f32 / negatives as f32) } else { 0.0 };
+        let handicap = if loss == Loss::Softmax {
+            libm::logf(entities as f32 / negatives as f32)
+        } else {
+            0.0
+        };
         // The searches below would otherwise miss the cache one load after another.
-        facts.iter().for_each(|facts| triples.iter().for_each(|&triple| facts.prefetch(triple)));
+        facts
+            .iter()
+            .for_each(|facts| triples.iter().for_each(|&triple| facts.prefetch(triple)));
         for (at, &triple) in triples.iter().enumerate() {
             let own = Side::BOTH.map(|side| [[triple[1], side.orient(triple)[2]]]);
             let known = Side::BOTH.map(|side| {
-                facts.map_or(&own[side as usize][..], |facts| facts.answers(side, side.orient(triple)[0], triple[1]))
+                facts.map_or(&own[side as usize][..], |facts| {
+                    facts.answers(side, side.orient(triple)[0], triple[1])
+                })
             });
             let weight = triple_weight(known[0].len() + known[1].len());
             for (side, known) in Side::BOTH.into_iter().zip(known) {
@@ -202,23 +250,40 @@ impl Batch {
         handicap: f32,
         measured: bool,
     ) -> f32 {
-        let Objective { loss, negatives, negligible, .. } = *objective;
+        let Objective {
+            loss,
+            negatives,
+            negligible,
+            ..
+        } = *objective;
         let pairing = objective.scoring.pairing();
         let number = question.number();
-        let positive = pairing.score(pair_sum(pairing, self.queries.row(number), self.rows.row(question.rows()[2])));
+        let positive = pairing.score(pair_sum(
+            pairing,
+            self.queries.row(number),
+            self.rows.row(question.rows()[2]),
+        ));
         let masked = among_negatives(objective, self.first_negative, known);
         let scores = &mut self.scores[number * negatives..][..negatives];
         let slopes = &mut self.slopes[number * negatives..][..negatives];
         let (slope, value) = vectorized!(|_| {
-            scores.iter_mut().for_each(|score| *score = pairing.score(*score));
+            scores
+                .iter_mut()
+                .for_each(|score| *score = pairing.score(*score));
             masked.for_each(|negative| scores[negative] = MASKED);
             let result = loss.slopes(positive - handicap, scores, slopes, measured);
-            slopes.iter_mut().zip(&*scores).for_each(|(slope, &score)| *slope *= weight * pairing.score_slope(score));
+            slopes
+                .iter_mut()
+                .zip(&*scores)
+                .for_each(|(slope, &score)| *slope *= weight * pairing.score_slope(score));
             result
         });
         let scale = weight * pairing.score_slope(positive);
-        self.weighed[number] =
-            Weighed { weight, true_slope: slope * scale, least_slope: (negligible / negatives as f32 * scale).abs() };
+        self.weighed[number] = Weighed {
+            weight,
+            true_slope: slope * scale,
+            least_slope: (negligible / negatives as f32 * scale).abs(),
+        };
         value
     }
 
@@ -234,7 +299,12 @@ impl Batch {
             let by_question = Weights::by_output(&self.slopes[first..], questions, negatives);
             add_combinations(by_question, band, self.query_gradients.values_mut(), width);
             let by_negative = Weights::by_source(&self.slopes[first..], band.rows(), negatives);
-            add_combinations(by_negative, self.queries.span(0..questions), &mut out.values_mut()[row * width..], width);
+            add_combinations(
+                by_negative,
+                self.queries.span(0..questions),
+                &mut out.values_mut()[row * width..],
+                width,
+            );
         }
     }
 
@@ -246,15 +316,33 @@ impl Batch {
         let negatives = if done { 0 } else { objective.negatives };
         let negatives_start = self.negatives_start();
         let questions = self.questions();
-        let Self { rows, queries, query_gradients, slopes, weighed, .. } = self;
+        let Self {
+            rows,
+            queries,
+            query_gradients,
+            slopes,
+            weighed,
+            ..
+        } = self;
         for_pairing!(|simd, pairing| for number in 0..questions {
-            let Weighed { true_slope, least_slope, .. } = weighed[number];
+            let Weighed {
+                true_slope,
+                least_slope,
+                ..
+            } = weighed[number];
             let query = queries.row(number);
             let gradient = query_gradients.row_mut(number);
             let answer = Question::numbered(number).rows()[2];
-            add_pair_gradient(simd, pairing, true_slope, [query, rows.row(answer)], [gradient, out.row_mut(answer)]);
-            for (first, slopes) in
-                (negatives_start..).step_by(WORD).zip(slopes[number * negatives..][..negatives].chunks(WORD))
+            add_pair_gradient(
+                simd,
+                pairing,
+                true_slope,
+                [query, rows.row(answer)],
+                [gradient, out.row_mut(answer)],
+            );
+            for (first, slopes) in (negatives_start..)
+                .step_by(WORD)
+                .zip(slopes[number * negatives..][..negatives].chunks(WORD))
             {
                 let mut counting = bits_above(slopes, least_slope);
                 while counting != 0 {
@@ -274,18 +362,34 @@ impl Batch {
 
     /// From the queries' gradients to those of the triples' own rows, with their constraint and penalty.
     fn through_queries(&self, objective: &Objective, table: &Matrix, out: &mut Gradients) {
-        let Objective { scoring, regularization, .. } = *objective;
+        let Objective {
+            scoring,
+            regularization,
+            ..
+        } = *objective;
         let width = table.width();
         for triple in 0..self.triples {
             for question in Side::BOTH.map(|side| Question { triple, side }) {
                 let [anchor, relation, _] = question.rows();
                 let spans = [anchor, relation].map(|row| row * width..(row + 1) * width);
-                let outputs = out.values.values_mut().get_disjoint_mut(spans).expect("the rows differ");
+                let outputs = out
+                    .values
+                    .values_mut()
+                    .get_disjoint_mut(spans)
+                    .expect("the rows differ");
                 let inputs = [self.rows.row(anchor), self.rows.row(relation)];
-                scoring.through_query(question.side, self.query_gradients.row(question.number()), inputs, outputs);
+                scoring.through_query(
+                    question.side,
+                    self.query_gradients.row(question.number()),
+                    inputs,
+                    outputs,
+                );
             }
             let [_, relation, _] = rows_of(triple);
-            scoring.through_constraint(out.values.row_mut(relation), table.row(out.rows[relation] as usize));
+            scoring.through_constraint(
+                out.values.row_mut(relation),
+                table.row(out.rows[relation] as usize),
+            );
             let strength = regularization * self.weighed[2 * triple].weight;
             for row in rows_of(triple).into_iter().filter(|_| regularization > 0.0) {
                 scoring.add_penalty_gradient(out.values.row_mut(row), strength, self.rows.row(row));
@@ -296,17 +400,33 @@ impl Batch {
 
 /// The places among the negatives of those of a question's `known` answers that are there.
 #[inline(always)]
-fn among_negatives(objective: &Objective, first_negative: u32, known: &[[u32; 2]]) -> impl Iterator<Item = usize> {
-    let Objective { entities, negatives, .. } = *objective;
-    let from_first =
-        known[known.partition_point(|pair| pair[1] < first_negative)..].iter().map(|pair| pair[1] as usize);
+fn among_negatives(
+    objective: &Objective,
+    first_negative: u32,
+    known: &[[u32; 2]],
+) -> impl Iterator<Item = usize> {
+    let Objective {
+        entities,
+        negatives,
+        ..
+    } = *objective;
+    let from_first = known[known.partition_point(|pair| pair[1] < first_negative)..]
+        .iter()
+        .map(|pair| pair[1] as usize);
     let wrapped_round = known.iter().map(move |pair| pair[1] as usize + entities);
-    let places = from_first.chain(wrapped_round).map(move |answer| answer - first_negative as usize);
+    let places = from_first
+        .chain(wrapped_round)
+        .map(move |answer| answer - first_negative as usize);
     places.take_while(move |&place| place < negatives)
 }
 
 /// A bit for each of at most 32 slopes whose size is above `least`.
 #[inline(always)]
 fn bits_above(slopes: &[f32], least: f32) -> u32 {
-    slopes.iter().zip(0..u32::BITS).fold(0, |bits, (slope, bit)| bits | u32::from(slope.abs() > least) << bit)
+    slopes
+        .iter()
+        .zip(0..u32::BITS)
+        .fold(0, |bits, (slope, bit)| {
+            bits | u32::from(slope.abs() > least) << bit
+        })
 }

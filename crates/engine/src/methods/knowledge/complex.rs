@@ -21,13 +21,23 @@ impl Scoring for ComplEx {
         product_query(side, anchor, relation, query);
     }
 
-    fn through_query(&self, side: Side, gradient: &[f32], inputs: [&[f32]; 2], outputs: [&mut [f32]; 2]) {
+    fn through_query(
+        &self,
+        side: Side,
+        gradient: &[f32],
+        inputs: [&[f32]; 2],
+        outputs: [&mut [f32]; 2],
+    ) {
         through_product_query(side, gradient, inputs, outputs);
     }
 
     /// The penalty is the sum of the cubed moduli (N3, Lacroix et al. 2018).
     fn add_penalty_gradient(&self, gradient: &mut [f32], strength: f32, row: &[f32]) {
-        let blocks = gradient.as_chunks_mut::<BLOCK>().0.iter_mut().zip(row.as_chunks::<BLOCK>().0);
+        let blocks = gradient
+            .as_chunks_mut::<BLOCK>()
+            .0
+            .iter_mut()
+            .zip(row.as_chunks::<BLOCK>().0);
         vectorized!(|_| for (gradient, &row) in blocks {
             let moduli = moduli(&row);
             (0..BLOCK).for_each(|at| gradient[at] += 3.0 * strength * moduli[at % HALF] * row[at]);

@@ -27,7 +27,9 @@ pub struct Metrics {
 impl Metrics {
     /// An infinite rank is a miss, and counts as the last of `entities` in the mean rank.
     pub fn of(ranks: &[f64], entities: usize) -> Option<Self> {
-        let mean = |value: &dyn Fn(f64) -> f64| ranks.iter().map(|&rank| value(rank)).sum::<f64>() / ranks.len() as f64;
+        let mean = |value: &dyn Fn(f64) -> f64| {
+            ranks.iter().map(|&rank| value(rank)).sum::<f64>() / ranks.len() as f64
+        };
         (!ranks.is_empty()).then(|| Self {
             mrr: mean(&f64::recip),
             mean_rank: mean(&|rank| rank.min(entities as f64)),
@@ -65,7 +67,9 @@ pub fn ranks(
     }
     sort_by_key(&mut asks, |&ask| ask, watch)?;
     // Triples that ask the same question share its scores.
-    let questions = Buffer::collect(asks.chunk_by(|a, b| a.side == b.side && a.oriented[..2] == b.oriented[..2]))?;
+    let questions = Buffer::collect(
+        asks.chunk_by(|a, b| a.side == b.side && a.oriented[..2] == b.oriented[..2]),
+    )?;
 
     let _block_ranks = Claim::new(size_of_val(&ranks[..]))?;
     let done = AtomicUsize::new(0);
@@ -73,10 +77,16 @@ pub fn ranks(
         watch.report(done.fetch_add(block.len(), Relaxed) as f32 / questions.len() as f32);
         Block::new(scorer, block, known)?.ranks(own, watch)
     };
-    let blocks: Vec<Vec<f64>> = questions.par_chunks(QUESTIONS).map(rank_block).collect::<Result<_>>()?;
+    let blocks: Vec<Vec<f64>> = questions
+        .par_chunks(QUESTIONS)
+        .map(rank_block)
+        .collect::<Result<_>>()?;
     for (ask, rank) in asks.iter().zip(blocks.into_iter().flatten()) {
-        ranks[ask.position as usize][ask.side as usize] =
-            if own.rules_out(ask.oriented) { f64::INFINITY } else { rank };
+        ranks[ask.position as usize][ask.side as usize] = if own.rules_out(ask.oriented) {
+            f64::INFINITY
+        } else {
+            rank
+        };
     }
     Ok(ranks)
 }
@@ -106,15 +116,33 @@ impl<'a> Block<'a> {
         let mut answers = Vec::new();
         let mut tallies = Vec::new();
         for (question, asks) in questions.iter().enumerate() {
-            let Ask { side, oriented: [anchor, relation, _], .. } = asks[0];
+            let Ask {
+                side,
+                oriented: [anchor, relation, _],
+                ..
+            } = asks[0];
             scorer.query(side, anchor, relation, queries.row_mut(question));
             answers.push(known.answers(side, anchor, relation));
             for ask in *asks {
-                let sum = pair_sum(scorer.pairing(), queries.row(question), entities.row(ask.oriented[2] as usize));
-                tallies.push(Tally { question, score: scorer.pairing().score(sum), rivals: 0 });
+                let sum = pair_sum(
+                    scorer.pairing(),
+                    queries.row(question),
+                    entities.row(ask.oriented[2] as usize),
+                );
+                tallies.push(Tally {
+                    question,
+                    score: scorer.pairing().score(sum),
+                    rivals: 0,
+                });
             }
         }
-        Ok(Self { scorer, questions, queries, answers, tallies })
+        Ok(Self {
+            scorer,
+            questions,
+            queries,
+            answers,
+            tallies,
+        })
     }
 
     fn ranks(mut self, own: &SelfAnswers, watch: &Watch) -> Result<Vec<f64>> {
@@ -124,21 +152,37 @@ impl<'a> Block<'a> {
         for first in (0..entities.rows()).step_by(CHUNK) {
             watch.check()?;
             let chunk = first..entities.rows().min(first + CHUNK);
-            pair_sums(pairing, self.queries.view(), entities.span(chunk.clone()), &mut scores);
-            vectorized!(|_| scores.iter_mut().for_each(|score| *score = pairing.score(*score)));
+            pair_sums(
+                pairing,
+                self.queries.view(),
+                entities.span(chunk.clone()),
+                &mut scores,
+            );
+            vectorized!(|_| scores
+                .iter_mut()
+                .for_each(|score| *score = pairing.score(*score)));
             self.rule_out(own, &chunk, &mut scores);
             self.count_rivals(chunk.len(), &scores);
         }
-        Ok(self.tallies.iter().map(|tally| 1.0 + tally.rivals as f64 / 2.0).collect())
+        Ok(self
+            .tallies
+            .iter()
+            .map(|tally| 1.0 + tally.rivals as f64 / 2.0)
+            .collect())
     }
 
     /// Known answers are no rivals, and neither is an anchor that `own` rules out.
     fn rule_out(&mut self, own: &SelfAnswers, chunk: &Range<usize>, scores: &mut [f32]) {
-        for ((asks, answers), scores) in
-            self.questions.iter().zip(&mut self.answers).zip(scores.chunks_exact_mut(chunk.len()))
+        for ((asks, answers), scores) in self
+            .questions
+            .iter()
+            .zip(&mut self.answers)
+            .zip(scores.chunks_exact_mut(chunk.len()))
         {
-            let (here, later) = answers.split_at(answers.partition_point(|pair| (pair[1] as usize) < chunk.end));
-            here.iter().for_each(|pair| scores[pair[1] as usize - chunk.start] = f32::NEG_INFINITY);
+            let (here, later) =
+                answers.split_at(answers.partition_point(|pair| (pair[1] as usize) < chunk.end));
+            here.iter()
+                .for_each(|pair| scores[pair[1] as usize - chunk.start] = f32::NEG_INFINITY);
             *answers = later;
             let [anchor, relation, _] = asks[0].oriented;
             if chunk.contains(&(anchor as usize)) && own.rules_out([anchor, relation, anchor]) {
@@ -148,10 +192,19 @@ impl<'a> Block<'a> {
     }
 
     fn count_rivals(&mut self, entities: usize, scores: &[f32]) {
-        vectorized!(|_| for Tally { question, score: own, rivals } in &mut self.tallies {
+        vectorized!(|_| for Tally {
+            question,
+            score: own,
+            rivals,
+        } in &mut self.tallies
+        {
             let scores = &scores[*question * entities..][..entities];
-            *rivals +=
-                u64::from(scores.iter().map(|score| u32::from(score > own) + u32::from(score >= own)).sum::<u32>());
+            *rivals += u64::from(
+                scores
+                    .iter()
+                    .map(|score| u32::from(score > own) + u32::from(score >= own))
+                    .sum::<u32>(),
+            );
         });
     }
 }

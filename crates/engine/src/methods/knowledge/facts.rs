@@ -48,10 +48,15 @@ impl Facts {
             )?;
             oriented.dedup();
             let mut offsets: Array<u32> = zeroed(entities + 1)?;
-            oriented.iter().for_each(|fact| offsets[fact[0] as usize + 1] += 1);
+            oriented
+                .iter()
+                .for_each(|fact| offsets[fact[0] as usize + 1] += 1);
             (0..entities).for_each(|entity| offsets[entity + 1] += offsets[entity]);
             let mut pairs: Array<[u32; 2]> = zeroed(oriented.len())?;
-            pairs.iter_mut().zip(&oriented).for_each(|(pair, &[_, relation, answer])| *pair = [relation, answer]);
+            pairs
+                .iter_mut()
+                .zip(&oriented)
+                .for_each(|(pair, &[_, relation, answer])| *pair = [relation, answer]);
             Ok(Answers { offsets, pairs })
         };
         Ok(Self([index(Side::Tail)?, index(Side::Head)?]))
@@ -61,8 +66,10 @@ impl Facts {
     #[inline]
     pub fn answers(&self, side: Side, anchor: u32, relation: u32) -> &[[u32; 2]] {
         let Answers { offsets, pairs } = &self.0[side as usize];
-        let pairs = &pairs[offsets[anchor as usize] as usize..offsets[anchor as usize + 1] as usize];
-        &pairs[pairs.partition_point(|pair| pair[0] < relation)..pairs.partition_point(|pair| pair[0] <= relation)]
+        let pairs =
+            &pairs[offsets[anchor as usize] as usize..offsets[anchor as usize + 1] as usize];
+        &pairs[pairs.partition_point(|pair| pair[0] < relation)
+            ..pairs.partition_point(|pair| pair[0] <= relation)]
     }
 
     /// Starts loading the places where [`Self::answers`] will look first for a triple's two questions.
@@ -77,6 +84,8 @@ impl Facts {
     }
 
     pub fn contains(&self, [head, relation, tail]: Triple) -> bool {
-        self.answers(Side::Tail, head, relation).binary_search(&[relation, tail]).is_ok()
+        self.answers(Side::Tail, head, relation)
+            .binary_search(&[relation, tail])
+            .is_ok()
     }
 }

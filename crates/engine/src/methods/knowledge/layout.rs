@@ -32,18 +32,28 @@ impl Layout {
     }
 
     pub(super) fn to_working(self, stored: &[f32], working: &mut [f32]) {
-        stored.iter().enumerate().for_each(|(at, &value)| working[self.place(at)] = value);
+        stored
+            .iter()
+            .enumerate()
+            .for_each(|(at, &value)| working[self.place(at)] = value);
     }
 
     pub(super) fn to_stored(self, working: &[f32], stored: &mut [f32]) {
-        stored.iter_mut().enumerate().for_each(|(at, value)| *value = working[self.place(at)]);
+        stored
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, value)| *value = working[self.place(at)]);
     }
 }
 
 /// `out += a * b`, with b's imaginary parts times `b_sign` and the product's times `out_sign`.
 #[inline(always)]
 fn add_product(out: &mut [f32], out_sign: f32, a: &[f32], b: &[f32], b_sign: f32) {
-    let factors = a.as_chunks::<BLOCK>().0.iter().zip(b.as_chunks::<BLOCK>().0);
+    let factors = a
+        .as_chunks::<BLOCK>()
+        .0
+        .iter()
+        .zip(b.as_chunks::<BLOCK>().0);
     for (out, (&a, &b)) in out.as_chunks_mut::<BLOCK>().0.iter_mut().zip(factors) {
         for real in 0..HALF {
             let imaginary = real + HALF;
@@ -77,5 +87,7 @@ pub fn through_product_query(
 pub fn moduli(block: &[f32; BLOCK]) -> [f32; HALF] {
     /// Keeps the padding's zeros from dividing by zero.
     const TINY: f32 = 1e-30;
-    std::array::from_fn(|at| (block[at] * block[at] + block[at + HALF] * block[at + HALF] + TINY).sqrt())
+    std::array::from_fn(|at| {
+        (block[at] * block[at] + block[at + HALF] * block[at + HALF] + TINY).sqrt()
+    })
 }

@@ -20,7 +20,13 @@ impl Scoring for RotatE {
         product_query(side, anchor, relation, query);
     }
 
-    fn through_query(&self, side: Side, gradient: &[f32], inputs: [&[f32]; 2], outputs: [&mut [f32]; 2]) {
+    fn through_query(
+        &self,
+        side: Side,
+        gradient: &[f32],
+        inputs: [&[f32]; 2],
+        outputs: [&mut [f32]; 2],
+    ) {
         through_product_query(side, gradient, inputs, outputs);
     }
 
@@ -34,7 +40,11 @@ impl Scoring for RotatE {
 
     /// Keeps the gradient's part along the circle, over the radius.
     fn through_constraint(&self, gradient: &mut [f32], free: &[f32]) {
-        let blocks = gradient.as_chunks_mut::<BLOCK>().0.iter_mut().zip(free.as_chunks::<BLOCK>().0);
+        let blocks = gradient
+            .as_chunks_mut::<BLOCK>()
+            .0
+            .iter_mut()
+            .zip(free.as_chunks::<BLOCK>().0);
         vectorized!(|_| for (gradient, &free) in blocks {
             let moduli = moduli(&free);
             for at in 0..HALF {

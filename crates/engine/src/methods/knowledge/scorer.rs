@@ -32,9 +32,20 @@ impl Scorer {
                 return Ok(stored);
             }
             let convert = |row, working: &mut [f32]| layout.to_working(stored.vector(row), working);
-            Matrix::build(stored.rows(), layout.working_dim(stored.dim()), watch, convert).map(Arc::new)
+            Matrix::build(
+                stored.rows(),
+                layout.working_dim(stored.dim()),
+                watch,
+                convert,
+            )
+            .map(Arc::new)
         };
-        Ok(Self { pairing: scoring.pairing(), scoring, entities: working(entities)?, relations: working(relations)? })
+        Ok(Self {
+            pairing: scoring.pairing(),
+            scoring,
+            entities: working(entities)?,
+            relations: working(relations)?,
+        })
     }
 
     pub fn pairing(&self) -> Pairing {
@@ -48,7 +59,12 @@ impl Scorer {
 
     /// Writes the padded vector whose pairing with each entity scores it as the answer.
     pub fn query(&self, side: Side, anchor: u32, relation: u32, query: &mut [f32]) {
-        self.scoring.query(side, self.entities.row(anchor as usize), self.relations.row(relation as usize), query);
+        self.scoring.query(
+            side,
+            self.entities.row(anchor as usize),
+            self.relations.row(relation as usize),
+            query,
+        );
     }
 
     pub fn score(&self, [head, relation, tail]: Triple) -> f32 {

@@ -18,7 +18,13 @@ pub trait Scoring: Send + Sync {
     fn query(&self, side: Side, anchor: &[f32], relation: &[f32], query: &mut [f32]);
 
     /// Adds what a query's gradient gives to those of `[anchor, relation]`.
-    fn through_query(&self, side: Side, gradient: &[f32], inputs: [&[f32]; 2], outputs: [&mut [f32]; 2]);
+    fn through_query(
+        &self,
+        side: Side,
+        gradient: &[f32],
+        inputs: [&[f32]; 2],
+        outputs: [&mut [f32]; 2],
+    );
 
     /// Turns a relation's freely trained row into the one that queries take, and that is stored.
     fn constrain_relation(&self, _row: &mut [f32]) {}
@@ -54,7 +60,10 @@ impl Advice {
         // Each relation needs a direction of its own, so more of them need more room.
         let margin = (4.0 + (shape.relations as f32).sqrt() / 3.5).min(16.0);
         Self {
-            loss: Loss::Adversarial { margin, temperature: 1.5 },
+            loss: Loss::Adversarial {
+                margin,
+                temperature: 1.5,
+            },
             negatives: 64,
             learning_rate: 0.12 * narrowness(dim),
             regularization: 0.0,

@@ -28,7 +28,9 @@ impl KnowledgeSettings {
         const BEYOND: f32 = 2.0;
         let dim = self.dim as f32;
         match (self.loss, pairing) {
-            (Loss::Adversarial { margin, .. }, Pairing::SquaredDifference) => (margin + BEYOND) / dim.sqrt(),
+            (Loss::Adversarial { margin, .. }, Pairing::SquaredDifference) => {
+                (margin + BEYOND) / dim.sqrt()
+            }
             (Loss::Adversarial { margin, .. }, _) => (margin + BEYOND) / dim,
             _ => 1.0 / dim.sqrt(),
         }

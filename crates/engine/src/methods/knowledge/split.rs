@@ -18,7 +18,13 @@ const HELD_OUT: [Part; 2] = [Part::Valid, Part::Test];
 /// The part of each triple, with the shares `[valid, test]` of each relation held out. All triples
 /// between one pair of entities go together, because one is often the inverse of another, and every
 /// entity and relation keeps a triple in `Train`. Those rules may leave a relation short of its shares.
-pub fn split(shape: Shape, triples: &[Triple], shares: [f64; 2], seed: u64, watch: &Watch) -> Result<Buffer<Part>> {
+pub fn split(
+    shape: Shape,
+    triples: &[Triple],
+    shares: [f64; 2],
+    seed: u64,
+    watch: &Watch,
+) -> Result<Buffer<Part>> {
     let mut random = Random::new(seed, Purpose::Split, 0);
     let mut uses = Uses::count(shape, triples);
     let sizes = uses.relations.clone();
@@ -34,15 +40,27 @@ pub fn split(shape: Shape, triples: &[Triple], shares: [f64; 2], seed: u64, watc
     random.shuffle(&mut groups);
     // A pair's rarest relation decides for it. Rare ones choose first, and common ones make up the difference.
     let relation = |at: &u32| triples[*at as usize][1] as usize;
-    let rarest =
-        |group: &[u32]| group.iter().map(|at| (sizes[relation(at)], relation(at))).min().expect("it has a triple");
-    let mut turns = Buffer::collect(groups.iter().zip(0u32..).map(|(group, shuffled)| (rarest(group).0, shuffled)))?;
+    let rarest = |group: &[u32]| {
+        group
+            .iter()
+            .map(|at| (sizes[relation(at)], relation(at)))
+            .min()
+            .expect("it has a triple")
+    };
+    let mut turns = Buffer::collect(
+        groups
+            .iter()
+            .zip(0u32..)
+            .map(|(group, shuffled)| (rarest(group).0, shuffled)),
+    )?;
     sort_by_key(&mut turns, |&turn| turn, watch)?;
 
     let mut parts = Buffer::filled(triples.len(), Part::Train)?;
     for group in turns.iter().map(|&(_, shuffled)| groups[shuffled as usize]) {
         watch.check()?;
-        let Some(part) = quotas[rarest(group).1].emptier_part() else { continue };
+        let Some(part) = quotas[rarest(group).1].emptier_part() else {
+            continue;
+        };
         if uses.try_hold_out(group.iter().map(|&at| triples[at as usize])) {
             for at in group {
                 quotas[relation(at)].held[part] += 1.0;
@@ -66,7 +84,10 @@ impl Quota {
         let quota = |&size: &u32| {
             let due = [0, 1].map(|part| carried[part] + shares[part] * f64::from(size));
             carried = due.map(f64::fract);
-            Self { wanted: due.map(f64::floor), held: [0.0; 2] }
+            Self {
+                wanted: due.map(f64::floor),
+                held: [0.0; 2],
+            }
         };
         sizes.iter().map(quota).collect()
     }
@@ -87,7 +108,10 @@ struct Uses {
 
 impl Uses {
     fn count(shape: Shape, triples: &[Triple]) -> Self {
-        let mut uses = Self { entities: vec![0; shape.entities], relations: vec![0; shape.relations] };
+        let mut uses = Self {
+            entities: vec![0; shape.entities],
+            relations: vec![0; shape.relations],
+        };
         triples.iter().for_each(|&triple| uses.add(triple, 1));
         uses
     }
@@ -100,7 +124,9 @@ impl Uses {
     }
 
     fn has_all(&self, [head, relation, tail]: Triple) -> bool {
-        self.entities[head as usize] > 0 && self.relations[relation as usize] > 0 && self.entities[tail as usize] > 0
+        self.entities[head as usize] > 0
+            && self.relations[relation as usize] > 0
+            && self.entities[tail as usize] > 0
     }
 
     /// Takes `group` out of training, unless a name would go with it.

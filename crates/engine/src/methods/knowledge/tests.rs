@@ -22,20 +22,32 @@ enum Method {
 impl Method {
     fn scoring(self) -> Box<dyn Scoring> {
         match self {
-            Self::TransEL1 => Box::new(TransE { norm: Norm::L1, margin_loss: false }),
-            Self::TransEL2 => Box::new(TransE { norm: Norm::L2, margin_loss: false }),
+            Self::TransEL1 => Box::new(TransE {
+                norm: Norm::L1,
+                margin_loss: false,
+            }),
+            Self::TransEL2 => Box::new(TransE {
+                norm: Norm::L2,
+                margin_loss: false,
+            }),
             Self::RotatE => Box::new(RotatE),
             Self::ComplEx => Box::new(ComplEx),
         }
     }
 }
 
-const METHODS: [Method; 4] = [Method::TransEL1, Method::TransEL2, Method::RotatE, Method::ComplEx];
+const METHODS: [Method; 4] = [
+    Method::TransEL1,
+    Method::TransEL2,
+    Method::RotatE,
+    Method::ComplEx,
+];
 
 fn random_triples(entities: usize, relations: usize, count: usize, seed: u64) -> Vec<Triple> {
     let mut random = Random::new(seed, Purpose::Sample, 0);
-    let mut triples: Vec<Triple> =
-        (0..count).map(|_| [entities, relations, entities].map(|bound| random.below(bound) as u32)).collect();
+    let mut triples: Vec<Triple> = (0..count)
+        .map(|_| [entities, relations, entities].map(|bound| random.below(bound) as u32))
+        .collect();
     triples.sort_unstable();
     triples.dedup();
     triples
@@ -44,15 +56,23 @@ fn random_triples(entities: usize, relations: usize, count: usize, seed: u64) ->
 /// The published formulas, on vectors of one block: eight real parts, then eight imaginary.
 fn plain_score(method: Method, h: &[f64], r: &[f64], t: &[f64]) -> f64 {
     let differences = (0..16).map(|i| h[i] + r[i] - t[i]);
-    let products =
-        (0..8).map(|i| (i, h[i] * r[i] - h[i + 8] * r[i + 8], h[i] * r[i + 8] + h[i + 8] * r[i], r[i].hypot(r[i + 8])));
+    let products = (0..8).map(|i| {
+        (
+            i,
+            h[i] * r[i] - h[i + 8] * r[i + 8],
+            h[i] * r[i + 8] + h[i + 8] * r[i],
+            r[i].hypot(r[i + 8]),
+        )
+    });
     match method {
         Method::TransEL1 => -differences.map(f64::abs).sum::<f64>(),
         Method::TransEL2 => -differences.map(|d| d * d).sum::<f64>().sqrt(),
-        Method::RotatE => {
-            -products.map(|(i, re, im, modulus)| (re / modulus - t[i]).hypot(im / modulus - t[i + 8])).sum::<f64>()
-        }
-        Method::ComplEx => products.map(|(i, re, im, _)| re * t[i] + im * t[i + 8]).sum(),
+        Method::RotatE => -products
+            .map(|(i, re, im, modulus)| (re / modulus - t[i]).hypot(im / modulus - t[i + 8]))
+            .sum::<f64>(),
+        Method::ComplEx => products
+            .map(|(i, re, im, _)| re * t[i] + im * t[i + 8])
+            .sum(),
     }
 }
 
@@ -63,8 +83,18 @@ fn every_gradient_matches_finite_differences() {
     let table = random_matrix(11, 16, 2);
     let facts = Facts::new(entities, &triples, &Watch::default()).unwrap();
     let start = rows_of(&table);
-    let losses = [Loss::Adversarial { margin: 6.0, temperature: 0.7 }, Loss::Margin { margin: 1.0 }, Loss::Softmax];
-    for (method, loss) in METHODS.into_iter().flat_map(|method| losses.map(|loss| (method, loss))) {
+    let losses = [
+        Loss::Adversarial {
+            margin: 6.0,
+            temperature: 0.7,
+        },
+        Loss::Margin { margin: 1.0 },
+        Loss::Softmax,
+    ];
+    for (method, loss) in METHODS
+        .into_iter()
+        .flat_map(|method| losses.map(|loss| (method, loss)))
+    {
         let regularization = if method == Method::ComplEx { 0.05 } else { 0.0 };
         let scoring = method.scoring();
         let objective = Objective {
@@ -77,46 +107,82 @@ fn every_gradient_matches_finite_differences() {
             facts: Some(&facts).filter(|_| loss != Loss::Softmax),
         };
         let mut out = Gradients::new(3 * 5 + 6, 16).unwrap();
-        Batch::new(5, 6, 16).unwrap().gradients(&objective, &table, &triples[..5], 5, &mut out);
+        Batch::new(5, 6, 16)
+            .unwrap()
+            .gradients(&objective, &table, &triples[..5], 5, &mut out);
 
         let score = |rows: &Rows, [h, r, t]: Triple| {
-            plain_score(method, &rows[h as usize], &rows[entities + r as usize], &rows[t as usize])
+            plain_score(
+                method,
+                &rows[h as usize],
+                &rows[entities + r as usize],
+                &rows[t as usize],
+            )
         };
         let question_loss = |rows: &Rows, triple: Triple, end: usize| {
-            let corrupt = |entity: u32| std::array::from_fn(|at| if at == end { entity } else { triple[at] });
+            let corrupt =
+                |entity: u32| std::array::from_fn(|at| if at == end { entity } else { triple[at] });
             let negatives: Vec<Triple> = [5, 6, 7, 8, 0, 1]
                 .map(corrupt)
                 .into_iter()
-                .filter(|negative| *negative != triple && (loss == Loss::Softmax || !triples.contains(negative)))
+                .filter(|negative| {
+                    *negative != triple && (loss == Loss::Softmax || !triples.contains(negative))
+                })
                 .collect();
-            let sum = |term: &dyn Fn(Triple) -> f64| negatives.iter().map(|&negative| term(negative)).sum::<f64>();
+            let sum = |term: &dyn Fn(Triple) -> f64| {
+                negatives
+                    .iter()
+                    .map(|&negative| term(negative))
+                    .sum::<f64>()
+            };
             match loss {
                 Loss::Adversarial { .. } => {
                     let odds = |negative| (0.7 * score(&start, negative)).exp();
                     plain_softplus(-6.0 - score(rows, triple))
-                        + sum(&|negative| odds(negative) / sum(&odds) * plain_softplus(6.0 + score(rows, negative)))
+                        + sum(&|negative| {
+                            odds(negative) / sum(&odds)
+                                * plain_softplus(6.0 + score(rows, negative))
+                        })
                 }
                 Loss::Margin { .. } => sum(&|negative| {
-                    (1.0 + score(rows, negative) - score(rows, triple)).max(0.0) / negatives.len() as f64
+                    (1.0 + score(rows, negative) - score(rows, triple)).max(0.0)
+                        / negatives.len() as f64
                 }),
                 Loss::Softmax => {
-                    sum(&|negative| (score(rows, negative) - score(rows, triple)).exp() * 9.0 / 6.0).ln_1p()
+                    sum(&|negative| (score(rows, negative) - score(rows, triple)).exp() * 9.0 / 6.0)
+                        .ln_1p()
                 }
             }
         };
         let triple_loss = |rows: &Rows, &[h, r, t]: &Triple| {
-            let answers =
-                triples.iter().map(|other| usize::from(other[..2] == [h, r]) + usize::from(other[1..] == [r, t])).sum();
+            let answers = triples
+                .iter()
+                .map(|other| usize::from(other[..2] == [h, r]) + usize::from(other[1..] == [r, t]))
+                .sum();
             let cubes: f64 = [h, entities as u32 + r, t]
                 .iter()
-                .flat_map(|&row| (0..8).map(move |i| rows[row as usize][i].hypot(rows[row as usize][i + 8]).powi(3)))
+                .flat_map(|&row| {
+                    (0..8).map(move |i| {
+                        rows[row as usize][i]
+                            .hypot(rows[row as usize][i + 8])
+                            .powi(3)
+                    })
+                })
                 .sum();
-            f64::from(triple_weight(if loss == Loss::Softmax { 2 } else { answers }))
-                * (question_loss(rows, [h, r, t], 0)
-                    + question_loss(rows, [h, r, t], 2)
-                    + f64::from(regularization) * cubes)
+            f64::from(triple_weight(if loss == Loss::Softmax {
+                2
+            } else {
+                answers
+            })) * (question_loss(rows, [h, r, t], 0)
+                + question_loss(rows, [h, r, t], 2)
+                + f64::from(regularization) * cubes)
         };
-        assert_gradients(&table, &out, 1e-4, |rows| triples[..5].iter().map(|triple| triple_loss(rows, triple)).sum());
+        assert_gradients(&table, &out, 1e-4, |rows| {
+            triples[..5]
+                .iter()
+                .map(|triple| triple_loss(rows, triple))
+                .sum()
+        });
     }
 }
 
@@ -186,5 +252,15 @@ fn a_model_of_equal_vectors_ranks_at_chance() {
     let triples = [[0, 0, 1]];
     let scorer = Scorer::new(Method::TransEL1.scoring(), zeros(101), zeros(1), watch).unwrap();
     let known = Facts::new(101, &triples, watch).unwrap();
-    assert_eq!(ranks(&scorer, &triples, &known, &SelfAnswers::always(1, true), watch).unwrap()[..], [[51.0, 51.0]]);
+    assert_eq!(
+        ranks(
+            &scorer,
+            &triples,
+            &known,
+            &SelfAnswers::always(1, true),
+            watch
+        )
+        .unwrap()[..],
+        [[51.0, 51.0]]
+    );
 }

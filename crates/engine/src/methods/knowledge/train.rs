@@ -43,9 +43,19 @@ pub fn train(
         scoring.constrain_relation(table.row_mut(row));
     }
     let layout = scoring.layout();
-    entities.fill(watch, |entity, stored| layout.to_stored(table.row(rows.row_of[entity] as usize), stored))?;
-    relations.fill(watch, |relation, stored| layout.to_stored(table.row(shape.entities + relation), stored))?;
-    Ok((Trained { vectors: entities, loss }, relations))
+    entities.fill(watch, |entity, stored| {
+        layout.to_stored(table.row(rows.row_of[entity] as usize), stored)
+    })?;
+    relations.fill(watch, |relation, stored| {
+        layout.to_stored(table.row(shape.entities + relation), stored)
+    })?;
+    Ok((
+        Trained {
+            vectors: entities,
+            loss,
+        },
+        relations,
+    ))
 }
 
 /// The table holds the entities, shuffled so that any window of them is a fair sample, and then the relations.
@@ -60,8 +70,16 @@ impl<'a> TableRows<'a> {
     fn shuffled(shape: Shape, base: Option<[Base<'a>; 2]>, random: &mut Random) -> Result<Self> {
         let entity_at = Buffer::from(random.permutation(shape.entities));
         let mut row_of = Buffer::filled(shape.entities, 0)?;
-        entity_at.iter().zip(0..).for_each(|(&entity, row)| row_of[entity as usize] = row);
-        Ok(Self { shape, entity_at, row_of, base })
+        entity_at
+            .iter()
+            .zip(0..)
+            .for_each(|(&entity, row)| row_of[entity as usize] = row);
+        Ok(Self {
+            shape,
+            entity_at,
+            row_of,
+            base,
+        })
     }
 
     fn count(&self) -> usize {
@@ -87,18 +105,32 @@ impl<'a> TableRows<'a> {
 
     /// The rows below this number are kept at length 1.
     fn unit_rows(&self, loss: Loss) -> usize {
-        if matches!(loss, Loss::Margin { .. }) { self.shape.entities } else { 0 }
+        if matches!(loss, Loss::Margin { .. }) {
+            self.shape.entities
+        } else {
+            0
+        }
     }
 }
 
-fn first_table(scoring: &dyn Scoring, settings: &KnowledgeSettings, rows: &TableRows, watch: &Watch) -> Result<Matrix> {
+fn first_table(
+    scoring: &dyn Scoring,
+    settings: &KnowledgeSettings,
+    rows: &TableRows,
+    watch: &Watch,
+) -> Result<Matrix> {
     let layout = scoring.layout();
     let radius = settings.radius(scoring.pairing());
-    let mut table = Matrix::build(rows.count(), layout.working_dim(settings.dim), watch, |row, working| {
-        let mut fresh = vec![0.0; settings.dim];
-        Random::new(settings.seed, Purpose::Init, row as u64).fill(&mut fresh, radius);
-        layout.to_working(rows.inherited(row).unwrap_or(&fresh), working);
-    })?;
+    let mut table = Matrix::build(
+        rows.count(),
+        layout.working_dim(settings.dim),
+        watch,
+        |row, working| {
+            let mut fresh = vec![0.0; settings.dim];
+            Random::new(settings.seed, Purpose::Init, row as u64).fill(&mut fresh, radius);
+            layout.to_working(rows.inherited(row).unwrap_or(&fresh), working);
+        },
+    )?;
     for row in (0..rows.unit_rows(settings.loss)).filter(|&row| rows.inherited(row).is_none()) {
         normalize(table.row_mut(row));
     }
@@ -116,18 +148,27 @@ fn descend(
     watch: &Watch,
 ) -> Result<f64> {
     let entities = rows.shape.entities;
-    let in_table =
-        |&[head, relation, tail]: &Triple| [rows.row_of[head as usize], relation, rows.row_of[tail as usize]];
+    let in_table = |&[head, relation, tail]: &Triple| {
+        [
+            rows.row_of[head as usize],
+            relation,
+            rows.row_of[tail as usize],
+        ]
+    };
     let mut triples = Buffer::collect(triples.iter().map(in_table))?;
     // A softmax is a distribution over every entity, in which true answers share the chance.
-    let facts = (settings.loss != Loss::Softmax).then(|| Facts::new(entities, &triples, watch)).transpose()?;
+    let facts = (settings.loss != Loss::Softmax)
+        .then(|| Facts::new(entities, &triples, watch))
+        .transpose()?;
     let trainable = rows
         .has_frozen_base()
         .then(|| Buffer::collect((0..rows.count()).map(|row| !rows.is_frozen(row))))
         .transpose()?;
     if let Some(trainable) = &trainable {
         triples.retain(|&[head, relation, tail]| {
-            trainable[head as usize] || trainable[entities + relation as usize] || trainable[tail as usize]
+            trainable[head as usize]
+                || trainable[entities + relation as usize]
+                || trainable[tail as usize]
         });
     }
     random.shuffle(&mut triples);
@@ -148,7 +189,12 @@ fn descend(
         trainable: trainable.as_deref(),
         unit_rows: rows.unit_rows(settings.loss),
     };
-    let loss = rounds::train(table, tasks(&objective, settings, &mut triples), optimiser, watch)?;
+    let loss = rounds::train(
+        table,
+        tasks(&objective, settings, &mut triples),
+        optimiser,
+        watch,
+    )?;
     table.check_finite(watch)?;
     Ok(loss)
 }
@@ -161,12 +207,21 @@ fn tasks<'a>(
 ) -> Vec<TripleTask<'a>> {
     const TRIPLES_PER_TASK: usize = 32_768;
     const BATCHES_PER_EPOCH: usize = 256;
-    let count = (triples.len() / TRIPLES_PER_TASK).next_power_of_two().clamp(2, 64);
+    let count = (triples.len() / TRIPLES_PER_TASK)
+        .next_power_of_two()
+        .clamp(2, 64);
     let batch = (triples.len() / BATCHES_PER_EPOCH).clamp(4, 64);
     let share = triples.len().div_ceil(count).max(1);
     let task = |(triples, number)| {
         let random = Random::new(settings.seed, Purpose::Negatives, number);
-        TripleTask { objective, settings, triples, batch, random, taken: 0 }
+        TripleTask {
+            objective,
+            settings,
+            triples,
+            batch,
+            random,
+            taken: 0,
+        }
     };
     triples.chunks_mut(share).zip(0..).map(task).collect()
 }
@@ -185,7 +240,14 @@ impl Task for TripleTask<'_> {
     type Scratch = Batch;
 
     fn scratch(&self) -> Result<Batch> {
-        Batch::new(self.batch, self.objective.negatives, self.objective.scoring.layout().working_dim(self.settings.dim))
+        Batch::new(
+            self.batch,
+            self.objective.negatives,
+            self.objective
+                .scoring
+                .layout()
+                .working_dim(self.settings.dim),
+        )
     }
 
     fn capacity(&self) -> usize {
@@ -199,7 +261,13 @@ impl Task for TripleTask<'_> {
         let count = self.batch.min(rest.len());
         (0..count).for_each(|at| rest.swap(at, at + self.random.below(rest.len() - at)));
         self.taken += count as u64;
-        batch.gradients(self.objective, table, &rest[..count], self.random.below(self.objective.entities) as u32, out);
+        batch.gradients(
+            self.objective,
+            table,
+            &rest[..count],
+            self.random.below(self.objective.entities) as u32,
+            out,
+        );
     }
 
     fn progress(&self) -> f64 {

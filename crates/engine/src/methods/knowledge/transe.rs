@@ -32,12 +32,20 @@ impl Scoring for TransE {
     }
 
     fn query(&self, side: Side, anchor: &[f32], relation: &[f32], query: &mut [f32]) {
-        vectorized!(|_| for (query, (anchor, relation)) in query.iter_mut().zip(anchor.iter().zip(relation)) {
+        vectorized!(|_| for (query, (anchor, relation)) in
+            query.iter_mut().zip(anchor.iter().zip(relation))
+        {
             *query = anchor + side.sign() * relation;
         });
     }
 
-    fn through_query(&self, side: Side, gradient: &[f32], _: [&[f32]; 2], [anchor, relation]: [&mut [f32]; 2]) {
+    fn through_query(
+        &self,
+        side: Side,
+        gradient: &[f32],
+        _: [&[f32]; 2],
+        [anchor, relation]: [&mut [f32]; 2],
+    ) {
         vectorized!(|_| {
             add_scaled(anchor, 1.0, gradient);
             add_scaled(relation, side.sign(), gradient);
@@ -49,11 +57,26 @@ impl Scoring for TransE {
         let (loss, rate) = match (self.margin_loss, self.norm, summed.loss) {
             (true, Norm::L1, _) => (Loss::Margin { margin: 4.0 }, 0.05),
             (true, Norm::L2, _) => (Loss::Margin { margin: 0.5 }, 0.05),
-            (false, Norm::L2, Loss::Adversarial { margin, temperature }) => {
-                (Loss::Adversarial { margin: margin / 2.0, temperature: 2.0 * temperature }, 0.12)
-            }
+            (
+                false,
+                Norm::L2,
+                Loss::Adversarial {
+                    margin,
+                    temperature,
+                },
+            ) => (
+                Loss::Adversarial {
+                    margin: margin / 2.0,
+                    temperature: 2.0 * temperature,
+                },
+                0.12,
+            ),
             _ => return summed,
         };
-        Advice { loss, learning_rate: rate * narrowness(dim).sqrt(), ..summed }
+        Advice {
+            loss,
+            learning_rate: rate * narrowness(dim).sqrt(),
+            ..summed
+        }
     }
 }

@@ -55,10 +55,20 @@ impl Clique {
     /// Computes G for `rows`, each pair counting `weight` times. `decay` is the diagonal of G, which
     /// adds decay/2 times each row's squared length to the loss.
     pub fn measure(&mut self, rows: &[Group], weight: f32, decay: f32) {
-        let Self { groups, sign, shift, per_product, .. } = *self;
+        let Self {
+            groups,
+            sign,
+            shift,
+            per_product,
+            ..
+        } = *self;
         let first_within = self.within();
         let (across, within) = self.products.split_at_mut(first_within);
-        all_products(rows, bytemuck::cast_slice_mut(across), within.as_chunks_mut().0);
+        all_products(
+            rows,
+            bytemuck::cast_slice_mut(across),
+            within.as_chunks_mut().0,
+        );
         let scale = -sign * LOG2_E * per_product;
         let offset = sign * LOG2_E * shift;
         let most = sign * weight * SLOPE_UNIT;
@@ -66,13 +76,26 @@ impl Clique {
         let pair_slopes = &mut self.pair_slopes[..];
         let slopes = &mut self.slopes[..];
         vectorized!(|simd| {
-            for (slopes, products) in pair_slopes.as_chunks_mut::<16>().0.iter_mut().zip(products.as_chunks::<16>().0) {
+            for (slopes, products) in pair_slopes
+                .as_chunks_mut::<16>()
+                .0
+                .iter_mut()
+                .zip(products.as_chunks::<16>().0)
+            {
                 let mut sizes = *products;
-                sizes.iter_mut().for_each(|product| *product = most * falling_sigmoid(*product * scale + offset));
+                sizes.iter_mut().for_each(|product| {
+                    *product = most * falling_sigmoid(*product * scale + offset)
+                });
                 nearest_each(f32x16::from_slice(simd, &sizes)).store_slice(slopes);
             }
             let (across, within) = pair_slopes.split_at(first_within);
-            symmetric(simd, groups, [across, within], nearest(decay * SLOPE_UNIT), slopes);
+            symmetric(
+                simd,
+                groups,
+                [across, within],
+                nearest(decay * SLOPE_UNIT),
+                slopes,
+            );
         });
     }
 
@@ -92,12 +115,28 @@ impl Clique {
     /// The unweighted loss of those measured pairs i < j that `counts` accepts.
     pub fn loss(&self, counts: impl Fn(usize, usize) -> bool) -> f64 {
         let firsts = (0..self.groups * GROUP).step_by(GROUP);
-        let blocks = firsts.clone().flat_map(|i| firsts.clone().filter(move |&j| i < j).map(move |j| (i, j)));
-        let across = blocks.flat_map(|(i, j)| (0..GROUP * GROUP).map(move |at| [i + at / GROUP, j + at % GROUP]));
+        let blocks = firsts
+            .clone()
+            .flat_map(|i| firsts.clone().filter(move |&j| i < j).map(move |j| (i, j)));
+        let across = blocks
+            .flat_map(|(i, j)| (0..GROUP * GROUP).map(move |at| [i + at / GROUP, j + at % GROUP]));
         let within = firsts.clone().zip(self.products[self.within()..].chunks(8));
-        let within =
-            within.flat_map(|(first, products)| PAIRS.map(|pair| pair.map(|at| first + at)).into_iter().zip(products));
-        let counted = across.zip(&self.products).chain(within).filter(|&([i, j], _)| counts(i, j));
-        counted.map(|(_, product)| f64::from(softplus(self.sign * (product * self.per_product - self.shift)))).sum()
+        let within = within.flat_map(|(first, products)| {
+            PAIRS
+                .map(|pair| pair.map(|at| first + at))
+                .into_iter()
+                .zip(products)
+        });
+        let counted = across
+            .zip(&self.products)
+            .chain(within)
+            .filter(|&([i, j], _)| counts(i, j));
+        counted
+            .map(|(_, product)| {
+                f64::from(softplus(
+                    self.sign * (product * self.per_product - self.shift),
+                ))
+            })
+            .sum()
     }
 }

@@ -13,7 +13,10 @@ pub struct Token {
     pub walk: u32,
 }
 
-pub const GAP: Token = Token { node: NO_NODE, walk: u32::MAX };
+pub const GAP: Token = Token {
+    node: NO_NODE,
+    walk: u32::MAX,
+};
 
 pub struct Corpus<'a> {
     walker: &'a Walker,
@@ -38,7 +41,9 @@ impl<'a> Corpus<'a> {
     /// Fills `tokens` with an equal run from each track, padded with [`GAP`] once the walks run out.
     pub fn take(&mut self, tokens: &mut [Token]) {
         let run = tokens.len() / TRACKS;
-        while self.next_walk < self.plan.count() && self.tracks.iter().any(|track| track.len() < run) {
+        while self.next_walk < self.plan.count()
+            && self.tracks.iter().any(|track| track.len() < run)
+        {
             self.refill();
         }
         for (track, tokens) in self.tracks.iter_mut().zip(tokens.chunks_exact_mut(run)) {
@@ -52,21 +57,32 @@ impl<'a> Corpus<'a> {
     fn refill(&mut self) {
         let walks = self.next_walk..self.plan.count().min(self.next_walk + BATCH as u64);
         self.next_walk += self.stride;
-        for nodes in self.plan.sample(self.walker, walks).chunks_exact(self.plan.options.length) {
+        for nodes in self
+            .plan
+            .sample(self.walker, walks)
+            .chunks_exact(self.plan.options.length)
+        {
             // A walk of one node has no pair to learn from.
             if nodes[1] == NO_NODE {
                 continue;
             }
-            let track = self.tracks.iter_mut().min_by_key(|track| track.len()).expect("there are tracks");
+            let track = self
+                .tracks
+                .iter_mut()
+                .min_by_key(|track| track.len())
+                .expect("there are tracks");
             let walk = track.last().map_or(0, |token| token.walk + 1) % (1 << 31);
             track.extend(
-                nodes[..nodes.partition_point(|&node| node != NO_NODE)].iter().map(|&node| Token { node, walk }),
+                nodes[..nodes.partition_point(|&node| node != NO_NODE)]
+                    .iter()
+                    .map(|&node| Token { node, walk }),
             );
         }
     }
 
     pub fn progress(&self) -> f64 {
-        let queued = self.tracks.iter().map(Vec::len).sum::<usize>() as f64 / self.plan.options.length as f64;
+        let queued = self.tracks.iter().map(Vec::len).sum::<usize>() as f64
+            / self.plan.options.length as f64;
         let unmade = self.plan.count().saturating_sub(self.next_walk) as f64;
         let left = unmade + queued * (self.stride / BATCH as u64) as f64;
         (1.0 - left / self.plan.count() as f64).max(0.0)

@@ -66,5 +66,7 @@ impl SkipGram {
 pub(super) fn task_count(nodes: usize) -> usize {
     const NODES_PER_TASK: usize = 1024;
     const MOST_TASKS: usize = 32;
-    (nodes / NODES_PER_TASK).next_power_of_two().clamp(2, MOST_TASKS)
+    (nodes / NODES_PER_TASK)
+        .next_power_of_two()
+        .clamp(2, MOST_TASKS)
 }

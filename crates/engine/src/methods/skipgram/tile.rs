@@ -44,7 +44,10 @@ impl Tile {
             negatives: options.negatives as f32,
             pull: Clique::new(options.run(), Force::Pull, options),
             push: Clique::new(TRACKS, Force::Push, options),
-            combiner: Combiner::new(options.run().next_multiple_of(GROUP).max(TRACKS), zero.width())?,
+            combiner: Combiner::new(
+                options.run().next_multiple_of(GROUP).max(TRACKS),
+                zero.width(),
+            )?,
             zero,
         })
     }
@@ -60,7 +63,11 @@ impl Tile {
         }
         let values = table.values();
         let zero = self.zero.row(0);
-        let row = |&node: &u32| values.get(node as usize * width..(node as usize + 1) * width).unwrap_or(zero);
+        let row = |&node: &u32| {
+            values
+                .get(node as usize * width..(node as usize + 1) * width)
+                .unwrap_or(zero)
+        };
         let rows: Vec<&[i16]> = out.rows.iter().map(row).collect();
         rows[..padded].iter().copied().for_each(prefetch);
 
@@ -74,7 +81,10 @@ impl Tile {
             }
             self.pull.measure(own.as_chunks().0, pair_weight, DECAY);
             let mut first = 0;
-            for walk in members.chunk_by(|a, b| a.walk == b.walk).filter(|walk| walk[0].node != NO_NODE) {
+            for walk in members
+                .chunk_by(|a, b| a.walk == b.walk)
+                .filter(|walk| walk[0].node != NO_NODE)
+            {
                 positives += pairs_among(walk.len());
                 if first + walk.len() < run {
                     self.pull.detach(first..first + walk.len());
@@ -82,7 +92,8 @@ impl Tile {
                 first += walk.len();
             }
             let gradients = &mut out.values.values_mut()[track * padded * width..];
-            self.combiner.combine::<false>(self.pull.slopes(), own.as_chunks().0, gradients, width);
+            self.combiner
+                .combine::<false>(self.pull.slopes(), own.as_chunks().0, gradients, width);
             let is_positive = |i: usize, j: usize| j < first && members[i].walk == members[j].walk;
             out.add_loss(|| (self.pull.loss(is_positive), 0.0));
         }
@@ -90,16 +101,29 @@ impl Tile {
         let present = |track: usize, step: usize| tokens[track * run + step].node != NO_NODE;
         let negatives: usize = match (0..TRACKS).all(|track| present(track, run - 1)) {
             true => run * pairs_among(TRACKS),
-            false => (0..run).map(|step| pairs_among((0..TRACKS).filter(|&track| present(track, step)).count())).sum(),
+            false => (0..run)
+                .map(|step| pairs_among((0..TRACKS).filter(|&track| present(track, step)).count()))
+                .sum(),
         };
         // The pairs at hand stand for `negatives` draws for each positive pair.
         let weight = self.negatives * positives as f32 / negatives.max(1) as f32;
         for step in 0..run {
             let across: [_; TRACKS] = std::array::from_fn(|track| rows[track * padded + step]);
-            self.push.measure(across.as_chunks().0, weight * pair_weight, 0.0);
+            self.push
+                .measure(across.as_chunks().0, weight * pair_weight, 0.0);
             let gradients = &mut out.values.values_mut()[step * width..];
-            self.combiner.combine::<true>(self.push.slopes(), across.as_chunks().0, gradients, padded * width);
-            out.add_loss(|| (f64::from(weight) * self.push.loss(|i, j| present(i, step) && present(j, step)), 0.0));
+            self.combiner.combine::<true>(
+                self.push.slopes(),
+                across.as_chunks().0,
+                gradients,
+                padded * width,
+            );
+            out.add_loss(|| {
+                (
+                    f64::from(weight) * self.push.loss(|i, j| present(i, step) && present(j, step)),
+                    0.0,
+                )
+            });
         }
         out.add_loss(|| (0.0, positives as f64));
     }
@@ -120,14 +144,22 @@ impl Task<i16> for TileTask<'_> {
     type Scratch = (Tile, Vec<Token>);
 
     fn scratch(&self) -> Result<Self::Scratch> {
-        Ok((Tile::new(self.options)?, vec![GAP; TRACKS * self.options.run()]))
+        Ok((
+            Tile::new(self.options)?,
+            vec![GAP; TRACKS * self.options.run()],
+        ))
     }
 
     fn capacity(&self) -> usize {
         capacity(self.options)
     }
 
-    fn compute(&mut self, (tile, tokens): &mut Self::Scratch, table: &Matrix<i16>, out: &mut Gradients<i16>) {
+    fn compute(
+        &mut self,
+        (tile, tokens): &mut Self::Scratch,
+        table: &Matrix<i16>,
+        out: &mut Gradients<i16>,
+    ) {
         self.corpus.take(tokens);
         tile.gradients(table, tokens, out);
     }

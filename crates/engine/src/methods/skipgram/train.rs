@@ -25,28 +25,55 @@ impl NodeTrainer for SkipGram {
         self.dim
     }
 
-    fn train(&self, edges: &Edges, base: Option<Base>, watch: &Watch) -> Result<Trained<NodeVectors>> {
+    fn train(
+        &self,
+        edges: &Edges,
+        base: Option<Base>,
+        watch: &Watch,
+    ) -> Result<Trained<NodeVectors>> {
         if let Some(base) = base.filter(|base| base.frozen) {
             return fold_in::train(edges, self, base, watch);
         }
         let walker = Walker::endless(edges, self.walk.p, self.walk.q, watch)?;
         let mut table = self.first_table(edges.nodes, &walker, base, watch)?;
-        let starts = Random::new(self.walk.seed, Purpose::Order, 0).permutation(edges.nodes).into();
-        let plan = WalkPlan { starts, options: WalkOptions { walks: self.walk.walks * self.epochs, ..self.walk } };
+        let starts = Random::new(self.walk.seed, Purpose::Order, 0)
+            .permutation(edges.nodes)
+            .into();
+        let plan = WalkPlan {
+            starts,
+            options: WalkOptions {
+                walks: self.walk.walks * self.epochs,
+                ..self.walk
+            },
+        };
 
         let count = task_count(edges.nodes);
         let _tracks = Claim::new(count * self.track_bytes())?;
-        let tasks = (0..count).map(|task| TileTask::new(Corpus::new(&walker, &plan, task, count), self)).collect();
+        let tasks = (0..count)
+            .map(|task| TileTask::new(Corpus::new(&walker, &plan, task, count), self))
+            .collect();
         let mut optimiser = self.optimiser();
         optimiser.rate *= self.unit() * if base.is_some() { WARM_RATE } else { 1.0 };
         optimiser.damping *= self.gradient_unit() * self.gradient_unit();
         let loss = rounds::train(&mut table, tasks, optimiser, watch)?;
-        Ok(Trained { vectors: NodeVectors::Integers { table, unit: self.unit() }, loss })
+        Ok(Trained {
+            vectors: NodeVectors::Integers {
+                table,
+                unit: self.unit(),
+            },
+            loss,
+        })
     }
 }
 
 impl SkipGram {
-    fn first_table(&self, nodes: usize, walker: &Walker, base: Option<Base>, watch: &Watch) -> Result<Matrix<i16>> {
+    fn first_table(
+        &self,
+        nodes: usize,
+        walker: &Walker,
+        base: Option<Base>,
+        watch: &Watch,
+    ) -> Result<Matrix<i16>> {
         let unit = self.unit();
         let limit = f32::from(LIMIT);
         Matrix::build(nodes, self.dim, watch, |node, levels| {
@@ -67,8 +94,9 @@ impl SkipGram {
     /// About the most memory that training without a base will take, beyond the edges.
     pub fn forecast_bytes(&self, edges: &Edges) -> usize {
         let tasks = task_count(edges.nodes);
-        let walking =
-            Walker::forecast_bytes(edges, self.walk.q) + edges.nodes * size_of::<u32>() + tasks * self.track_bytes();
+        let walking = Walker::forecast_bytes(edges, self.walk.q)
+            + edges.nodes * size_of::<u32>()
+            + tasks * self.track_bytes();
         rounds::forecast_bytes::<i16>(edges.nodes, self.dim, tasks * tile::capacity(self)) + walking
     }
 }

@@ -17,14 +17,25 @@ pub struct Combiner {
 impl Combiner {
     /// For at most `rows` rows of this width.
     pub fn new(rows: usize, width: usize) -> Result<Self> {
-        Ok(Self { zipped: zeroed(rows * width / 2)? })
+        Ok(Self {
+            zipped: zeroed(rows * width / 2)?,
+        })
     }
 
     /// Sets the row at `out[i * step..]` to the sum for row `i`, rounded, or with `ADD` adds that to it.
     /// `weights` is by output, then by source.
-    pub fn combine<const ADD: bool>(&mut self, weights: &[Weights], groups: &[Group], out: &mut [i16], step: usize) {
+    pub fn combine<const ADD: bool>(
+        &mut self,
+        weights: &[Weights],
+        groups: &[Group],
+        out: &mut [i16],
+        step: usize,
+    ) {
         let width = width_of(groups);
-        assert!(weights.len() == groups.len().pow(2) && rows_fit(GROUP * groups.len(), step, width, out.len()));
+        assert!(
+            weights.len() == groups.len().pow(2)
+                && rows_fit(GROUP * groups.len(), step, width, out.len())
+        );
         vectorized!(|simd| for_width!(|width| combine::<_, ADD>(
             simd,
             width,
@@ -58,11 +69,15 @@ fn combine<S: Simd, const ADD: bool>(
     let strip = groups.len() * GROUP * words;
     let zipped = &mut zipped[..width / lanes * strip];
     for (pair, [a, b]) in groups.as_flattened().as_chunks().0.iter().enumerate() {
-        for ((a, b), strip) in
-            a[..width].chunks_exact(lanes).zip(b[..width].chunks_exact(lanes)).zip(zipped.chunks_exact_mut(strip))
+        for ((a, b), strip) in a[..width]
+            .chunks_exact(lanes)
+            .zip(b[..width].chunks_exact(lanes))
+            .zip(zipped.chunks_exact_mut(strip))
         {
-            let (a, b): (S::i32s, S::i32s) =
-                (S::i16s::from_slice(simd, a).bitcast(), S::i16s::from_slice(simd, b).bitcast());
+            let (a, b): (S::i32s, S::i32s) = (
+                S::i16s::from_slice(simd, a).bitcast(),
+                S::i16s::from_slice(simd, b).bitcast(),
+            );
             let (even, odd) = strip[pair * 2 * words..][..2 * words].split_at_mut(words);
             halves::<S>(a, b << 16).store_slice(even);
             halves::<S>(a >> 16, b).store_slice(odd);
@@ -78,7 +93,10 @@ fn combine<S: Simd, const ADD: bool>(
                         let both: i32 = bytemuck::cast(weights.as_chunks::<2>().0[pair]);
                         let weights: S::i16s = S::i32s::splat(simd, both).bitcast();
                         for (parity, sum) in sums.iter_mut().enumerate() {
-                            let sources = S::i32s::from_slice(simd, &sources[(2 * pair + parity) * words..][..words]);
+                            let sources = S::i32s::from_slice(
+                                simd,
+                                &sources[(2 * pair + parity) * words..][..words],
+                            );
                             sum.add(weights, sources.bitcast());
                         }
                     }
@@ -89,7 +107,12 @@ fn combine<S: Simd, const ADD: bool>(
                 // SAFETY: the caller asserted that the last output row ends inside `out`.
                 let out = unsafe { out.get_unchecked_mut(start..start + lanes) };
                 let sum: S::i16s = halves::<S>(even.finish() >> 16, odd.finish()).bitcast();
-                if ADD { sum + S::i16s::from_slice(simd, out) } else { sum }.store_slice(out);
+                if ADD {
+                    sum + S::i16s::from_slice(simd, out)
+                } else {
+                    sum
+                }
+                .store_slice(out);
             }
         }
     }

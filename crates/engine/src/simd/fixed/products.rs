@@ -10,15 +10,31 @@ pub const PAIRS: [[usize; 2]; 6] = [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 
 
 /// The dot product of every pair of rows. For each group in turn, `within` gets its [`PAIRS`], and
 /// `across` gets its rows against the rows of each later group.
-pub fn all_products(groups: &[Group], across: &mut [[[f32; GROUP]; GROUP]], within: &mut [[f32; 8]]) {
-    const TWO_BY_FOUR: [[usize; 2]; 8] = [[4, 0], [4, 1], [4, 2], [4, 3], [5, 0], [5, 1], [5, 2], [5, 3]];
+pub fn all_products(
+    groups: &[Group],
+    across: &mut [[[f32; GROUP]; GROUP]],
+    within: &mut [[f32; 8]],
+) {
+    const TWO_BY_FOUR: [[usize; 2]; 8] = [
+        [4, 0],
+        [4, 1],
+        [4, 2],
+        [4, 3],
+        [5, 0],
+        [5, 1],
+        [5, 2],
+        [5, 3],
+    ];
     let width = width_of(groups);
     let mut across = across.iter_mut();
-    vectorized!(|simd| for_width!(|width| for (at, (group, within)) in groups.iter().zip(within).enumerate() {
+    vectorized!(|simd| for_width!(|width| for (at, (group, within)) in
+        groups.iter().zip(within).enumerate()
+    {
         products(simd, width, *group, PAIRS).store_slice(within);
         for (&[a, b, c, d], block) in groups[at + 1..].iter().zip(&mut across) {
             for (&[e, f], half) in group.as_chunks().0.iter().zip(block.as_chunks_mut::<2>().0) {
-                products(simd, width, [a, b, c, d, e, f], TWO_BY_FOUR).store_slice(half.as_flattened_mut());
+                products(simd, width, [a, b, c, d, e, f], TWO_BY_FOUR)
+                    .store_slice(half.as_flattened_mut());
             }
         }
     }));
@@ -39,7 +55,9 @@ fn products<S: Simd, const ROWS: usize, const COUNT: usize>(
             let mut values = [S::i16s::splat(simd, 0); ROWS];
             for (values, row) in values.iter_mut().zip(rows) {
                 // SAFETY: the vector ends within `width`, which every row has.
-                *values = S::i16s::from_slice(simd, unsafe { row.get_unchecked(vector * lanes..(vector + 1) * lanes) });
+                *values = S::i16s::from_slice(simd, unsafe {
+                    row.get_unchecked(vector * lanes..(vector + 1) * lanes)
+                });
             }
             for (sum, [left, right]) in sums.iter_mut().zip(pairs) {
                 sum.add(values[left], values[right]);
@@ -78,14 +96,30 @@ fn totals<S: Simd>(simd: S, sums: [Sums<S>; 8]) -> i32x8<S> {
         *narrowed = i32x8::from_slice(simd, &lanes[..8]) + i32x8::from_slice(simd, &lanes[8..]);
     }
     let [a, b, c, d, e, f, g, h] = narrowed;
-    let low = fold(simd, fold(simd, a, b, SINGLES), fold(simd, c, d, SINGLES), DOUBLES);
-    let high = fold(simd, fold(simd, e, f, SINGLES), fold(simd, g, h, SINGLES), DOUBLES);
+    let low = fold(
+        simd,
+        fold(simd, a, b, SINGLES),
+        fold(simd, c, d, SINGLES),
+        DOUBLES,
+    );
+    let high = fold(
+        simd,
+        fold(simd, e, f, SINGLES),
+        fold(simd, g, h, SINGLES),
+        DOUBLES,
+    );
     fold(simd, low, high, HALVES)
 }
 
 /// Lays out a number for each pair of rows, in the order of [`all_products`], as a symmetric matrix.
 #[inline(always)]
-pub fn symmetric<S: Simd>(simd: S, groups: usize, [across, within]: [&[i16]; 2], diagonal: i16, out: &mut [Weights]) {
+pub fn symmetric<S: Simd>(
+    simd: S,
+    groups: usize,
+    [across, within]: [&[i16]; 2],
+    diagonal: i16,
+    out: &mut [Weights],
+) {
     /// For each entry of a block on the diagonal, its place in [`PAIRS`], or 6.
     const PLACES: [usize; 16] = [6, 0, 1, 2, 0, 6, 3, 4, 1, 3, 6, 5, 2, 4, 5, 6];
     let mut across = across.as_chunks::<16>().0.iter();
@@ -105,7 +139,8 @@ pub fn symmetric<S: Simd>(simd: S, groups: usize, [across, within]: [&[i16]; 2],
             let (top, bottom) = block.split();
             let (top, bottom) = top.interleave(bottom);
             let (top, bottom) = top.interleave(bottom);
-            top.combine(bottom).store_slice(out[later * groups + group].as_flattened_mut());
+            top.combine(bottom)
+                .store_slice(out[later * groups + group].as_flattened_mut());
         }
     }
 }

@@ -40,7 +40,11 @@ impl<S: Simd> Sums<S> {
     #[inline(always)]
     pub fn finish(self) -> S::i32s {
         let [low, high] = self.0;
-        if Self::APART { low.unzip_low(high) + low.unzip_high(high) } else { low }
+        if Self::APART {
+            low.unzip_low(high) + low.unzip_high(high)
+        } else {
+            low
+        }
     }
 }
 
