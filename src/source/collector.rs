@@ -2,6 +2,7 @@
 
 use std::sync::mpsc::Receiver;
 
+use walkvec_engine::Error::OutOfMemory;
 use walkvec_engine::memory::Claim;
 use walkvec_format::{Key, Strings};
 
@@ -69,10 +70,13 @@ impl KeyCollector {
         self.codes.push(SMALL);
     }
 
-    /// Claims the memory in use, and hands the waiting keys to a worker if there are enough.
-    pub fn catch_up(&mut self, job: &Job) -> Result<()> {
-        self.claim
-            .resize(size_of_val(&self.codes[..]) + self.waiting.keys.bytes())?;
+    /// Claims the memory in use, makes room for `coming` keys, and hands the waiting ones to a worker if there are enough.
+    pub fn catch_up(&mut self, job: &Job, coming: usize) -> Result<()> {
+        let bytes = size_of_val(&self.codes[..]) + self.waiting.keys.bytes();
+        self.claim.resize(bytes)?;
+        self.codes
+            .try_reserve(coming)
+            .map_err(|_| OutOfMemory(bytes))?;
         if self.waiting.keys.bytes() >= BATCH_BYTES {
             let (mut dictionary, spare) = self.take_back()?;
             let batch = std::mem::replace(&mut self.waiting, spare);

@@ -6,6 +6,7 @@
 use std::hash::BuildHasher;
 
 use hashbrown::DefaultHashBuilder;
+use walkvec_engine::Error::OutOfMemory;
 use walkvec_engine::memory::{Buffer, Claim, prefetch, prefetch_item};
 use walkvec_format::Strings;
 
@@ -35,8 +36,11 @@ pub struct Dictionary {
 impl Dictionary {
     /// The number of each string of a batch, adding those that are new.
     pub fn number_all(&mut self, batch: &Strings) -> Result<Vec<u32>> {
-        self.strings_claim
-            .resize(self.strings.bytes() + batch.bytes())?;
+        let most_bytes = self.strings.bytes() + batch.bytes();
+        self.strings_claim.resize(most_bytes)?;
+        self.strings
+            .try_reserve_for(batch)
+            .map_err(|_| OutOfMemory(most_bytes))?;
         let mut numbers = Vec::with_capacity(batch.len());
         for first in (0..batch.len()).step_by(FEW) {
             let few = first..batch.len().min(first + FEW);

@@ -315,7 +315,7 @@ impl<'a, const FIELDS: usize> Pass<'a, FIELDS> {
         job.check()?;
         self.collectors
             .iter_mut()
-            .try_for_each(|collector| collector.catch_up(job))?;
+            .try_for_each(|collector| collector.catch_up(job, STRIDE * FIELDS))?;
         if self.rows >= MAX_EDGES {
             bail!("it has more than {MAX_EDGES} rows, which is the limit");
         }

@@ -1,5 +1,6 @@
 //! Keys: what makes two of them the same, their order, and finding one among many.
 
+use std::collections::TryReserveError;
 use std::fmt;
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
@@ -74,6 +75,12 @@ impl Strings {
             .iter()
             .for_each(|part| self.bytes.extend_from_slice(part));
         self.ends.push(self.bytes.len());
+    }
+
+    /// Makes room for all of `more`, so that adding them cannot abort the process.
+    pub fn try_reserve_for(&mut self, more: &Self) -> Result<(), TryReserveError> {
+        self.bytes.try_reserve(more.bytes.len())?;
+        self.ends.try_reserve(more.len())
     }
 
     pub fn clear(&mut self) {
