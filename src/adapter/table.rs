@@ -232,8 +232,8 @@ unsafe impl VTabCursor for Cursor {
     fn next(&mut self) -> rusqlite::Result<()> {
         self.row += 1;
         let shared = &self.definition.shared;
-        // SAFETY: SQLite is calling xNext, or xFilter.
         let caller = Caller {
+            // SAFETY: SQLite is calling xNext, or xFilter.
             host: &unsafe { shared.handle.enter() },
             session: &shared.session,
         };

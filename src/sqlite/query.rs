@@ -57,12 +57,11 @@ impl<'a> Query<'a> {
             ffi::SQLITE_OK | ffi::SQLITE_ROW | ffi::SQLITE_DONE => Ok(code),
             ffi::SQLITE_INTERRUPT => Err(Error::Interrupted),
             ffi::SQLITE_BUSY | ffi::SQLITE_LOCKED => Err(Error::Locked(code)),
-            // SAFETY: SQLite always returns a string, which lasts until the next call.
-            _ => bail!(
-                "{}",
-                unsafe { CStr::from_ptr(ffi::sqlite3_errmsg(self.host.handle())) }
-                    .to_string_lossy()
-            ),
+            _ => {
+                // SAFETY: SQLite always returns a string, which lasts until the next call.
+                let message = unsafe { CStr::from_ptr(ffi::sqlite3_errmsg(self.host.handle())) };
+                bail!("{}", message.to_string_lossy())
+            }
         }
     }
 
@@ -133,8 +132,8 @@ pub struct Origin {
 /// # Safety
 /// `text` must be null or a C string.
 pub(super) unsafe fn copied(text: *const c_char) -> Option<String> {
-    // SAFETY: the caller's promise.
     (!text.is_null()).then(|| {
+        // SAFETY: the caller's promise.
         unsafe { CStr::from_ptr(text) }
             .to_string_lossy()
             .into_owned()
