@@ -45,12 +45,21 @@ impl<T: Coordinate> Matrix<T> {
     /// Writes each row in parallel, from its number.
     pub fn fill(&mut self, watch: &Watch, fill: impl Fn(usize, &mut [T]) + Sync) -> Result<()> {
         let dim = self.dim;
+        self.change_rows(watch, |row, values| fill(row, &mut values[..dim]))
+    }
+
+    /// As [`Self::fill`], with each row's padding, which must stay zero.
+    pub fn change_rows(
+        &mut self,
+        watch: &Watch,
+        change: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Result<()> {
         let width = self.width();
         self.values_mut()
             .par_chunks_mut(width)
             .enumerate()
             .try_for_each(|(row, values)| {
-                fill(row, &mut values[..dim]);
+                change(row, values);
                 watch.check()
             })
     }

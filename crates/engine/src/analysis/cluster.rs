@@ -1,6 +1,6 @@
 //! k-means, seeded by greedy k-means++.
 
-use super::products::{accumulate, project};
+use crate::linear::passes::{accumulate, project};
 use crate::matrix::Matrix;
 use crate::memory::Buffer;
 use crate::runtime::random::{Purpose, Random};

@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use super::lbfgs::Lbfgs;
-use super::products::{accumulate, centre, project_to_many};
+use crate::linear::passes::{accumulate, centre, project_to_many};
 use crate::matrix::Matrix;
 use crate::memory::{Buffer, Claim};
 use crate::simd::math::sigmoid;

@@ -10,7 +10,6 @@ mod lbfgs;
 pub mod links;
 pub mod logistic;
 pub mod pca;
-mod products;
 
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@
 
 use nalgebra::DMatrix;
 
-use super::products::{accumulate, centre, project};
+use crate::linear::passes::{accumulate, centre, project};
 use crate::matrix::Matrix;
 use crate::memory::Buffer;
 use crate::runtime::random::{Purpose, Random};

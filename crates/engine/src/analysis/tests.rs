@@ -5,6 +5,7 @@ use super::logistic::Logistic;
 use super::*;
 use crate::Watch;
 use crate::graph::{Edges, Graph};
+use crate::linear::rotation::nearest_rotation;
 use crate::matrix::Matrix;
 use crate::runtime::random::{Purpose, Random};
 use crate::testing::{cases, plain_dot, random_edges, random_matrix, rows_of};
@@ -143,16 +144,16 @@ fn the_nearest_rotation_is_that_of_a_full_decomposition_and_can_be_cancelled() {
     for dim in [1, 7, 70] {
         let square = random_matrix(dim, dim, 4);
         let decomposed = dense(&square).svd(true, true);
-        let found = dense(&align::nearest_rotation(&square, &watch).unwrap());
+        let found = dense(&nearest_rotation(&square, &watch).unwrap());
         assert!(
             (found - decomposed.u.unwrap() * decomposed.v_t.unwrap()).amax() < 1e-3,
             "{dim}"
         );
     }
-    let flat = dense(&align::nearest_rotation(&Matrix::zeros(5, 5).unwrap(), &watch).unwrap());
+    let flat = dense(&nearest_rotation(&Matrix::zeros(5, 5).unwrap(), &watch).unwrap());
     assert!((flat - DMatrix::identity(5, 5)).amax() < 1e-3);
     watch.cancel();
-    assert!(align::nearest_rotation(&random_matrix(9, 9, 4), &watch).is_err());
+    assert!(nearest_rotation(&random_matrix(9, 9, 4), &watch).is_err());
 }
 
 fn component_sizes(edges: &Edges) -> Vec<usize> {

@@ -39,6 +39,11 @@ pub fn exp(x: f32) -> f32 {
     taylor * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
+/// The natural logarithm, with the same bits on every system. It does not vectorise.
+pub fn ln(x: f32) -> f32 {
+    libm::logf(x)
+}
+
 #[inline(always)]
 pub fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp(-x))

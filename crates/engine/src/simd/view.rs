@@ -48,6 +48,17 @@ impl<'a> View<'a> {
         self.width
     }
 
+    /// The same rows, cut to whole blocks of their columns.
+    pub fn within(self, columns: std::ops::Range<usize>) -> Self {
+        assert!(columns.end <= self.width);
+        Self::new(
+            &self.values[columns.start..],
+            self.rows,
+            columns.len(),
+            self.step,
+        )
+    }
+
     /// Row `row`, or the last row where `row` is past it: a kernel's partial tile repeats that one.
     #[inline(always)]
     pub fn row_or_last(&self, row: usize) -> &'a [f32] {
