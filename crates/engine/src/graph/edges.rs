@@ -93,6 +93,44 @@ impl Edges {
         Self::canonical(nodes, false, ends, weights, watch)
     }
 
+    /// Each edge as `(src, dst, weight)`, where the heaviest weighs 1, so that no sum of weights overflows.
+    pub fn relative(&self) -> impl Iterator<Item = (u32, u32, f32)> + Clone {
+        /// Products of two such weights are still normal floats.
+        const LIGHTEST: f64 = 1e-18;
+        let weights = self.weights.as_deref().unwrap_or_default();
+        let heaviest = weights.iter().copied().fold(0.0, f64::max);
+        self.ends
+            .iter()
+            .enumerate()
+            .map(move |(edge, &[src, dst])| {
+                let weight = weights
+                    .get(edge)
+                    .map_or(1.0, |weight| (weight / heaviest).max(LIGHTEST));
+                (src, dst, weight as f32)
+            })
+    }
+
+    /// As [`Self::relative`], with each edge between two nodes also the other way round.
+    pub fn both_ways(&self) -> impl Iterator<Item = (u32, u32, f32)> {
+        let forward = self.relative();
+        let proper = forward.clone().filter(|(src, dst, _)| src != dst);
+        proper
+            .map(|(src, dst, weight)| (dst, src, weight))
+            .chain(forward)
+    }
+
+    /// Whether no node is the first end of one edge and the second of another, as when the ends have different prefixes.
+    pub fn has_two_sides(&self) -> Result<bool> {
+        let mut is_first = Buffer::filled(self.nodes, false)?;
+        self.ends
+            .iter()
+            .for_each(|&[first, _]| is_first[first as usize] = true);
+        Ok(self
+            .ends
+            .iter()
+            .all(|&[_, second]| !is_first[second as usize]))
+    }
+
     /// The memory in use.
     pub fn bytes(&self) -> usize {
         size_of_val(&self.ends[..]) + self.weights.as_deref().map_or(0, size_of_val)

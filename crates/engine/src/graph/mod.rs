@@ -3,7 +3,9 @@
 mod edges;
 mod lists;
 pub mod sides;
+mod triangles;
 
 pub(crate) use edges::pack;
 pub use edges::{Edges, MAX_EDGES, NO_NODE};
 pub use lists::{Graph, for_each_common};
+pub use triangles::count_triangles;

@@ -1,11 +1,22 @@
 //! What a training starts from, and what it ends with.
 
 use crate::matrix::Matrix;
+use crate::{Result, Watch};
 
 /// Learned vectors, and the mean loss at the end of their training.
 pub struct Trained<V = Matrix> {
     pub vectors: V,
     pub loss: f64,
+}
+
+impl<V> Trained<V> {
+    /// For a method that computes its vectors, and descends no loss. The loss is then NaN.
+    pub fn computed(vectors: impl Into<V>) -> Self {
+        Self {
+            vectors: vectors.into(),
+            loss: f64::NAN,
+        }
+    }
 }
 
 /// An earlier model's vectors, to start from.
@@ -21,5 +32,16 @@ pub struct Base<'a> {
 impl<'a> Base<'a> {
     pub fn vector(&self, row: usize) -> Option<&'a [f32]> {
         self.rows[row].map(|old| self.vectors.vector(old as usize))
+    }
+}
+
+impl Base<'_> {
+    /// Puts back the rows that must stay as they are, if any must.
+    pub fn restore_frozen(&self, vectors: &mut Matrix, watch: &Watch) -> Result<()> {
+        vectors.fill(watch, |row, vector| {
+            if let Some(old) = self.vector(row).filter(|_| self.frozen) {
+                vector.copy_from_slice(old);
+            }
+        })
     }
 }
