@@ -1,6 +1,7 @@
 //! The ways to make a model. Each is a type with the trait [`method::Method`], and a line in [`registry`].
 
 mod anon_walk;
+mod any_nodes;
 mod base;
 mod complex;
 mod entry;
@@ -8,9 +9,12 @@ mod import;
 mod knowledge;
 mod learned;
 mod method;
+mod multihop;
+mod node;
 mod node2vec;
 mod nodes;
 mod registry;
+mod role;
 mod rotate;
 mod staleness;
 mod subgraph;
@@ -18,6 +22,7 @@ mod training;
 mod transe;
 
 pub use anon_walk::{ESTIMATING, estimator};
+pub use any_nodes::{ANY_NODES, chosen_trainer};
 pub use node2vec::walk_options;
 pub use nodes::NodeMethod;
 pub use registry::{has_fixed_space, knowledge_of};

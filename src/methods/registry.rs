@@ -3,12 +3,15 @@
 use std::sync::LazyLock;
 
 use walkvec_engine::methods::knowledge::{ComplEx, RotatE, TransE};
+use walkvec_engine::methods::multihop::Multihop;
+use walkvec_engine::methods::roles::Roles;
 use walkvec_engine::methods::skipgram::SkipGram;
 use walkvec_format::Manifest;
 
 use super::anon_walk::AnonymousWalks;
 use super::entry::Entry;
 use super::import::Import;
+use super::node::WithFeatures;
 use super::subgraph::Subgraph;
 use super::{knowledge, nodes};
 use crate::error::Result;
@@ -18,11 +21,14 @@ use crate::runtime::Job;
 pub static METHODS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     vec![
         nodes::entry::<SkipGram>(),
+        nodes::entry::<Multihop>(),
+        nodes::entry::<Roles>(),
+        Entry::of::<WithFeatures>(),
         knowledge::entry::<TransE>(),
         knowledge::entry::<RotatE>(),
         knowledge::entry::<ComplEx>(),
         Entry::of::<AnonymousWalks>(),
-        Entry::of::<Subgraph<SkipGram>>(),
+        Entry::of::<Subgraph>(),
         Entry::of::<Import>(),
     ]
 });

@@ -4,13 +4,14 @@
 
 use walkvec_engine::memory::Buffer;
 use walkvec_engine::methods::groups::{self, Pooling};
+use walkvec_engine::methods::nodes::NodeTrainer;
 use walkvec_engine::{Trained, Watch};
 use walkvec_format::{Keys, Part};
 
+use super::any_nodes::{self, ANY_NODES, chosen_trainer};
 use super::base::BaseVectors;
 use super::learned::Learned;
 use super::method::Method;
-use super::nodes::NodeMethod;
 use crate::error::{Result, bail};
 use crate::options::{Choice, Opt, Options, Role, choice};
 use crate::runtime::CountedKeys;
@@ -18,24 +19,24 @@ use crate::source::GroupSource;
 
 const POOLING: Choice<Pooling> = choice!("method", Role::Result, ["average" => Pooling::Average, "sum" => Pooling::Sum, "virtual" => Pooling::Virtual]);
 
-/// A vector for each group, from the node vectors of `N`.
-pub struct Subgraph<N> {
-    nodes: N,
+/// A vector for each group, from its nodes' vectors.
+pub struct Subgraph {
+    nodes: Box<dyn NodeTrainer>,
     pooling: Pooling,
 }
 
-impl<N: NodeMethod> Method for Subgraph<N> {
+impl Method for Subgraph {
     const NAME: &'static str = "subgraph";
-    const REVISION: u32 = N::REVISION;
+    const REVISION: u32 = any_nodes::REVISION;
     type Input = GroupSource;
 
     fn options() -> Vec<&'static Opt> {
-        [&[&POOLING.option], N::OPTIONS].concat()
+        [vec![&POOLING.option], ANY_NODES.concat()].concat()
     }
 
     fn configure(options: &mut Options) -> Result<Self> {
         Ok(Self {
-            nodes: N::configure(options)?,
+            nodes: chosen_trainer(options)?,
             pooling: options.choice(&POOLING),
         })
     }
@@ -55,7 +56,7 @@ impl<N: NodeMethod> Method for Subgraph<N> {
                 .map(|range| &found.nodes[range[0]..range[1]]),
         )?;
         let Trained { vectors, loss } =
-            groups::train(edges, &members, self.pooling, &self.nodes, watch)?;
+            groups::train(edges, &members, self.pooling, &*self.nodes, watch)?;
         Ok(Learned::default()
             .with_vectors(Part::EMBEDDINGS, found.keys, vectors)
             .with_stat("graphs", members.len())

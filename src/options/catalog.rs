@@ -1,6 +1,6 @@
 //! The options, and the groups in which functions take them. A choice is declared beside the enum that it gives.
 
-use super::declaration::Kind::{self, KeySet, OptionalColumn, Text};
+use super::declaration::Kind::{self, KeySet, Text, TextOrFalse};
 use super::declaration::Opt;
 use super::declaration::Role::{Column, Other, Result};
 
@@ -26,8 +26,8 @@ macro_rules! options {
 options! {
     SRC = "src", Text, Column;
     DST = "dst", Text, Column;
-    WEIGHT = "weight", OptionalColumn, Column;
-    GRAPH = "graph", OptionalColumn, Column;
+    WEIGHT = "weight", TextOrFalse("a column's name"), Column;
+    GRAPH = "graph", TextOrFalse("a column's name"), Column;
     HEAD = "head", Text, Column;
     RELATION = "relation", Text, Column;
     TAIL = "tail", Text, Column;
@@ -36,6 +36,10 @@ options! {
     EMBEDDING = "embedding", Text, Column;
     GROUP = "group", Text, Column;
     NODE = "node", Text, Column;
+    FEATURES = "features", TextOrFalse("a source"), Column;
+    FEATURE = "feature", Text, Column;
+    VALUE = "value", Text, Column;
+    TEXT = "text", Kind::Names, Column;
     SIDES = "sides", integer(1, 2, None), Column;
     STRICT = "strict", Kind::Flag { default: Some(true) }, Column;
     DIRECTED = "directed", OFF, Result;
@@ -50,6 +54,7 @@ options! {
     START = "start", KeySet, Other;
 
     DIM = "dim", integer(1, 16_384, Some(128)), Result;
+    HOPS = "hops", integer(1, 16, None), Result;
     WINDOW = "window", integer(1, 250, Some(10)), Result;
     NEGATIVES = "negatives", integer(1, 16_384, Some(5)), Result;
     EPOCHS = "epochs", integer(1, 100_000, Some(1)), Result;

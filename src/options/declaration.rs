@@ -44,8 +44,10 @@ pub enum Kind {
     Text,
     /// The first is the default.
     Choice(&'static [&'static str]),
-    /// A column's name, or false for none.
-    OptionalColumn,
+    /// Text, which is what this describes, or false for none.
+    TextOrFalse(&'static str),
+    /// A column's name, or an array of them.
+    Names,
     /// An array of keys, or a table's name.
     KeySet,
 }
@@ -88,9 +90,16 @@ impl Kind {
                 .iter()
                 .find(|choice| choice.eq_ignore_ascii_case(text))
                 .map(|&choice| choice.into()),
-            (Self::OptionalColumn, _) if *value == false || *value == 0 => Some(false.into()),
-            (Self::Text | Self::OptionalColumn | Self::KeySet, Value::String(_))
+            (Self::TextOrFalse(_), _) if *value == false || *value == 0 => Some(false.into()),
+            (Self::Text | Self::TextOrFalse(_) | Self::KeySet, Value::String(_))
             | (Self::KeySet, Value::Array(_)) => Some(value.clone()),
+            (Self::Names, Value::String(text)) => match super::json::array(text) {
+                Ok(names) => self.accept(&names.into()),
+                Err(_) => Some(vec![value.clone()].into()),
+            },
+            (Self::Names, Value::Array(names)) => {
+                names.iter().all(Value::is_string).then(|| value.clone())
+            }
             _ => None,
         }
     }
@@ -101,7 +110,7 @@ impl Kind {
             Self::Real { default, .. } => default.map(Value::from),
             Self::Flag { default } => default.map(Value::from),
             Self::Choice(choices) => Some(choices[0].into()),
-            Self::Text | Self::OptionalColumn | Self::KeySet => None,
+            Self::Text | Self::TextOrFalse(_) | Self::Names | Self::KeySet => None,
         }
     }
 
@@ -112,7 +121,8 @@ impl Kind {
             Self::Flag { .. } => "true or false".into(),
             Self::Text => "text".into(),
             Self::Choice(choices) => format!("one of {}", choices.join(", ")),
-            Self::OptionalColumn => "a column's name, or false".into(),
+            Self::TextOrFalse(what) => format!("{what}, or false"),
+            Self::Names => "a column's name, or an array of them".into(),
             Self::KeySet => "a JSON array of keys, or the name of a table or view".into(),
         }
     }

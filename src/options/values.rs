@@ -154,8 +154,7 @@ impl Options {
         {
             bail!("the option `{}` does not apply {reason}", given.name);
         }
-        self.declared
-            .retain(|declared| options.iter().all(|option| option.name != declared.name));
+        options.iter().for_each(|option| self.leave_out(option));
         Ok(())
     }
 
@@ -240,6 +239,21 @@ impl Options {
 
     pub fn text(&self, option: &Opt) -> Option<&str> {
         self.given(option).and_then(Value::as_str)
+    }
+
+    pub fn names(&self, option: &Opt) -> Vec<String> {
+        let names = self
+            .given(option)
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten();
+        names.filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
+    /// Takes an option out of the id.
+    pub fn leave_out(&mut self, option: &Opt) {
+        self.declared
+            .retain(|declared| declared.name != option.name);
     }
 
     pub fn choice<T: Copy>(&self, choice: &Choice<T>) -> T {

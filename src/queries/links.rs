@@ -6,13 +6,13 @@
 use rusqlite::types::Value;
 use walkvec_engine::analysis::links::{Operator, Pairs};
 use walkvec_engine::memory::Buffer;
-use walkvec_engine::methods::skipgram::SkipGram;
+
 use walkvec_engine::simd::math::sigmoid;
 use walkvec_format::{Keys, Manifest};
 
 use crate::adapter::{Access, Body, Call, Function, Grid, TableBody};
 use crate::error::{Result, bail};
-use crate::methods::NodeMethod;
+use crate::methods::{ANY_NODES, chosen_trainer};
 use crate::model::Prefix;
 use crate::options::catalog::{
     DST, DST_PREFIX, GRAPH_SOURCE, HOLDOUT, LONG_WORK, SEED, SRC, SRC_PREFIX, STRICT,
@@ -53,9 +53,15 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "link_evaluate",
         arguments: &["edges"],
-        options: &[GRAPH_SOURCE, SkipGram::OPTIONS, &[&HOLDOUT], LONG_WORK],
+        options: &[
+            GRAPH_SOURCE,
+            ANY_NODES[0],
+            ANY_NODES[1],
+            &[&HOLDOUT],
+            LONG_WORK,
+        ],
         access: Access::Direct,
-        body: Body::Table(&["operator", "auc"], TableBody::Whole(evaluate::<SkipGram>)),
+        body: Body::Table(&["operator", "auc"], TableBody::Whole(evaluate)),
     },
 ];
 
@@ -173,9 +179,9 @@ fn predict(call: &Call) -> Result<Grid> {
     ))
 }
 
-fn evaluate<N: NodeMethod>(call: &Call) -> Result<Grid> {
+fn evaluate(call: &Call) -> Result<Grid> {
     let (mut options, job) = call.start()?;
-    let method = N::configure(&mut options)?;
+    let method = chosen_trainer(&mut options)?;
     let reading = EdgeReading::new(&mut options)?;
     let source = call.read::<GraphSource>(&job, &[call.text(0)?], reading.clone())?;
     job.run(|watch| {
@@ -189,7 +195,7 @@ fn evaluate<N: NodeMethod>(call: &Call) -> Result<Grid> {
         let trial = pairs.hold_out(
             options.real(&HOLDOUT),
             options.integer(&SEED),
-            &method,
+            &*method,
             watch,
         )?;
         let row = |name: &str, auc: f64| [Value::Text(name.into()), real(auc)];

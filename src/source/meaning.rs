@@ -144,6 +144,24 @@ pub const NODE: Meaning = Meaning {
     content: Content::Reference,
 };
 
+pub const FEATURED_NODE: Meaning = Meaning {
+    hints: &["id", "key"],
+    content: Content::Id,
+    ..NODE
+};
+pub const FEATURE: Meaning = Meaning {
+    option: &catalog::FEATURE,
+    usual_names: &["feature"],
+    hints: &[],
+    content: Content::Other,
+};
+pub const VALUE: Meaning = Meaning {
+    option: &catalog::VALUE,
+    usual_names: &["value"],
+    hints: &[],
+    content: Content::Other,
+};
+
 impl Meaning {
     pub fn has_usual_name(&self, name: &str) -> bool {
         self.usual_names.iter().any(|usual| same_name(name, usual))

@@ -6,6 +6,7 @@ mod collector;
 mod columns;
 mod dictionary;
 mod edge_rows;
+mod features;
 mod graph;
 mod groups;
 mod input;
@@ -22,6 +23,7 @@ mod triples;
 mod vectors;
 
 pub use collection::Collection;
+pub use features::FeaturedGraph;
 pub use graph::GraphSource;
 pub use groups::GroupSource;
 pub use input::Input;

@@ -73,7 +73,7 @@ impl Seen {
 }
 
 #[inline]
-fn is_blank(value: ValueRef) -> bool {
+pub fn is_blank(value: ValueRef) -> bool {
     match value {
         ValueRef::Null | ValueRef::Blob([]) => true,
         ValueRef::Text(text) => text.trim_ascii_start().is_empty(),

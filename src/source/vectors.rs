@@ -43,9 +43,8 @@ impl Input for GivenVectors {
             rows.add(row.value(embedding))
         })?;
         require_rows(text, &scanned)?;
-        if columns.strict && rows.halves.are_of_doubles() {
-            return Err(in_source(text, with_way_through(error!("{NOT_FLOAT32}"))));
-        }
+        rows.check_are_floats(columns.strict)
+            .map_err(|cause| in_source(text, cause))?;
         let usable_of = job
             .here(|| one_row_for_each_key(&scanned, &rows))
             .map_err(|cause| in_source(text, cause))?;
@@ -71,15 +70,15 @@ impl Input for GivenVectors {
 
 /// The vectors of the usable rows, in the source's order.
 #[derive(Default)]
-struct VectorRows {
-    dim: usize,
+pub(super) struct VectorRows {
+    pub dim: usize,
     values: Buffer<f32>,
     halves: Halves,
 }
 
 impl VectorRows {
     /// False if the value is NULL.
-    fn add(&mut self, value: ValueRef) -> Result<bool> {
+    pub fn add(&mut self, value: ValueRef) -> Result<bool> {
         let Some(vector) = checked_vector(value)? else {
             return Ok(false);
         };
@@ -95,7 +94,14 @@ impl VectorRows {
         Ok(true)
     }
 
-    fn vector(&self, usable: usize) -> &[f32] {
+    pub fn check_are_floats(&self, strict: bool) -> Result<()> {
+        if strict && self.halves.are_of_doubles() {
+            return Err(with_way_through(error!("{NOT_FLOAT32}")));
+        }
+        Ok(())
+    }
+
+    pub fn vector(&self, usable: usize) -> &[f32] {
         &self.values[usable * self.dim..][..self.dim]
     }
 }

@@ -39,7 +39,7 @@ fn the_recipes_answer_their_questions() {
         (
             "communities_and_roles",
             "SELECT kind, count(*), sum(size), max(characters LIKE '%Myriel%Napoleon%') FROM result GROUP BY 1",
-            "'community'|6|77|1 'role'|3|77|1",
+            "'community'|6|77|1 'role'|4|77|0",
         ),
         (
             "complete_facts",
