@@ -32,7 +32,7 @@ pub struct FeatureBlocks {
     spread: Matrix,
     /// The share of its full length that `spread` has.
     pub trust: f32,
-    /// Some of the nodes with a neighbour, and all those without one.
+    /// Some of the nodes with an edge, and all those without one.
     teachers: Buffer<u32>,
     loners: Buffer<u32>,
 }
@@ -47,7 +47,13 @@ impl FeatureBlocks {
         let adjacency = normalized_adjacency(edges, watch)?;
         let nodes = || 0..edges.nodes as u32;
         let is_known = |&node: &u32| !features.row(node as usize).is_empty();
-        let is_alone = |&node: &u32| adjacency.row(node as usize).is_empty();
+        let mut has_edge = Buffer::filled(edges.nodes, false)?;
+        edges
+            .ends
+            .as_flattened()
+            .iter()
+            .for_each(|&node| has_edge[node as usize] = true);
+        let is_alone = |&node: &u32| !has_edge[node as usize];
         let linked = nodes().filter(|node| !is_alone(node));
 
         let mut own = directions(
@@ -174,7 +180,7 @@ fn column_products(a: &Matrix, b: &Matrix, watch: &Watch) -> Result<Vec<f32>> {
 /// For each direction, from 0 to 1, how surely and how much nodes agree in it with those one or two hops away.
 fn gains(own: &Matrix, adjacency: &Sparse, watch: &Watch) -> Result<Vec<f32>> {
     /// Agreement starts to count at this many standard deviations of chance, and counts fully at twice as many.
-    const DOUBT: f32 = 2.5;
+    const DOUBT: f32 = 3.5;
     let heard = adjacency.times(own, watch)?;
     // What each node would hear, squared, if its neighbours' values were independent.
     let by_chance = Matrix::build(own.rows(), own.dim(), watch, |node, sums| {
