@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, Float64Array, RecordBatch};
 use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::error::During;
 use crate::staging::sync_folder;
-use crate::write::{Batches, EDGE_COLUMNS, LinkTable, TRIPLE_COLUMNS, write_parquet};
+use crate::write::{
+    Batches, EDGE_COLUMNS, LinkTable, NUMBER_COLUMN, TRIPLE_COLUMNS, batch_of, write_parquet,
+};
 use crate::{
     Cancelled, Error, FORMAT_VERSION, Identity, KeyType, MANIFEST, Manifest, ModelId, Part, Recipe,
     Result, Store, VectorSource,
@@ -42,6 +45,11 @@ pub struct Draft<'a> {
 }
 
 impl Contents<'_> {
+    /// One column of float64, which [`Model::numbers`](crate::Model::numbers) reads.
+    pub fn numbers(numbers: impl IntoIterator<Item = f64>) -> Self {
+        let column: ArrayRef = Arc::new(Float64Array::from_iter_values(numbers));
+        Self::Columns(batch_of([(NUMBER_COLUMN, column)]))
+    }
     fn batches(&self) -> Box<dyn Batches + '_> {
         match *self {
             Self::Vectors(ref vectors) => Box::new(&**vectors),

@@ -12,7 +12,7 @@ use arrow_array::types::{Float64Type, Int32Type};
 use crate::checked_file::CheckedFile;
 use crate::error::proceed;
 use crate::read::ParquetFile;
-use crate::write::{EDGE_COLUMNS, TRIPLE_COLUMNS, WEIGHT_COLUMN};
+use crate::write::{EDGE_COLUMNS, NUMBER_COLUMN, TRIPLE_COLUMNS, WEIGHT_COLUMN};
 use crate::{Cancelled, FileSum, Manifest, Part, Result, VectorFile};
 
 pub struct Model {
@@ -117,6 +117,31 @@ impl Model {
             .get(part)
             .map(|file| ParquetFile::open(file.clone())?.read_all(cancelled))
             .transpose()
+    }
+
+    /// A part that is one column of `count` finite numbers.
+    pub fn numbers(
+        &self,
+        part: &Part,
+        count: usize,
+        cancelled: Cancelled,
+    ) -> Result<Option<Vec<f64>>> {
+        let read = |file: &CheckedFile| {
+            let parquet = ParquetFile::open(file.clone())?;
+            parquet.check_room_for_rows(size_of::<f64>())?;
+            let mut numbers: Vec<f64> = Vec::with_capacity(parquet.rows());
+            for batch in parquet.read_all(cancelled)? {
+                let column = batch
+                    .column_by_name(NUMBER_COLUMN)
+                    .and_then(|column| column.as_primitive_opt::<Float64Type>());
+                numbers.extend(column.iter().flat_map(|column| column.values()));
+            }
+            if numbers.len() != count || !numbers.iter().all(|number| number.is_finite()) {
+                return Err(parquet.damaged(format!("it does not hold {count} numbers")));
+            }
+            Ok(numbers)
+        };
+        self.files.get(part).map(read).transpose()
     }
 
     /// A node model's edges.

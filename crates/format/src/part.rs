@@ -21,6 +21,10 @@ impl Part {
     pub const EDGES: Self = Self(Cow::Borrowed("edges.parquet"));
     pub const TRIPLES: Self = Self(Cow::Borrowed("triples.parquet"));
 
+    pub const SIDES: Self = Self(Cow::Borrowed("sides.parquet"));
+    pub const TIMES: Self = Self(Cow::Borrowed("times.parquet"));
+    pub const BLEND: Self = Self(Cow::Borrowed("blend.parquet"));
+
     /// The part whose file is `<name>.parquet`.
     pub fn named(name: &str) -> Result<Self> {
         check_plain(name)?;

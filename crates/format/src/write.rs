@@ -60,7 +60,7 @@ pub(crate) trait Batches: Sync {
     }
 }
 
-fn batch_of(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> RecordBatch {
+pub(crate) fn batch_of(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> RecordBatch {
     let columns = columns
         .into_iter()
         .map(|(name, column)| (name, column, false));
@@ -150,6 +150,7 @@ pub(crate) struct LinkTable<'a, const N: usize> {
 
 pub(crate) const EDGE_COLUMNS: [&str; 2] = ["src_row", "dst_row"];
 pub(crate) const TRIPLE_COLUMNS: [&str; 3] = ["head_row", "relation_row", "tail_row"];
+pub(crate) const NUMBER_COLUMN: &str = "value";
 pub(crate) const WEIGHT_COLUMN: &str = "weight";
 
 impl<const N: usize> Batches for LinkTable<'_, N> {
