@@ -7,6 +7,7 @@
 pub mod analysis;
 pub mod graph;
 pub mod linear;
+pub mod links;
 pub mod matrix;
 pub mod memory;
 pub mod methods;

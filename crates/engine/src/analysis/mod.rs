@@ -7,7 +7,6 @@ pub mod classify;
 pub mod cluster;
 pub mod labels;
 mod lbfgs;
-pub mod links;
 pub mod logistic;
 pub mod pca;
 

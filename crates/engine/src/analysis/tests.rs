@@ -189,7 +189,7 @@ proptest! {
     ) {
         let edges = random_edges(nodes, count, directed, false, seed);
         let is_held =
-            links::hold_out(&edges, 0.5, &mut Random::new(seed, Purpose::Split, 0), &Watch::default()).unwrap();
+            crate::links::operators::hold_out(&edges, 0.5, &mut Random::new(seed, Purpose::Split, 0), &Watch::default()).unwrap();
         let kept = edges.filter(|edge| !is_held[edge]).unwrap();
         let held = edges.filter(|edge| is_held[edge]).unwrap();
         prop_assert_eq!(component_sizes(&kept), component_sizes(&edges));

@@ -119,16 +119,9 @@ impl Edges {
             .chain(forward)
     }
 
-    /// Whether no node is the first end of one edge and the second of another, as when the ends have different prefixes.
-    pub fn has_two_sides(&self) -> Result<bool> {
-        let mut is_first = Buffer::filled(self.nodes, false)?;
-        self.ends
-            .iter()
-            .for_each(|&[first, _]| is_first[first as usize] = true);
-        Ok(self
-            .ends
-            .iter()
-            .all(|&[_, second]| !is_first[second as usize]))
+    /// Whether each node is the second end of an edge, if none is also a first end, as when the ends have different prefixes.
+    pub fn second_side(&self) -> Result<Option<Buffer<bool>>> {
+        second_side(self.nodes, &self.ends)
     }
 
     /// The memory in use.
@@ -164,6 +157,17 @@ impl Edges {
         }
         Ok(())
     }
+}
+
+/// As [`Edges::second_side`], for any rows.
+pub fn second_side(nodes: usize, ends: &[[u32; 2]]) -> Result<Option<Buffer<bool>>> {
+    let mut is_second = Buffer::filled(nodes, false)?;
+    ends.iter()
+        .for_each(|&[_, second]| is_second[second as usize] = true);
+    Ok(ends
+        .iter()
+        .all(|&[first, _]| !is_second[first as usize])
+        .then_some(is_second))
 }
 
 /// Sorts the edges, and makes one of each run of repeats.

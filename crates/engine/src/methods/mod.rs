@@ -3,7 +3,7 @@
 pub mod anonymous;
 pub mod combined;
 pub mod groups;
-mod inherit;
+pub(crate) mod inherit;
 pub mod knowledge;
 pub mod multihop;
 pub mod nodes;

@@ -82,7 +82,7 @@ impl Multihop {
             weigh_by_surprise(&mut transposed, &column_sums, &row_sums, watch)?;
             Factors::of(&matrix, &transposed, effort, watch)
         };
-        if edges.has_two_sides()? {
+        if edges.second_side()?.is_some() {
             // The whole adjacency has each singular value twice, and would waste half of the dimensions.
             let one_way = Sparse::new(nodes, nodes, || edges.relative(), watch)?;
             let [mut first, second] = factors_of(one_way)?.into_both(f64::sqrt, watch)?;

@@ -23,3 +23,9 @@ pub fn sort_by_key<T: Send, K: Ord>(
     }
     Ok(())
 }
+
+/// An integer that sorts as the number does.
+pub fn sortable(number: f64) -> i64 {
+    let magnitude = number.abs().to_bits() as i64;
+    if number < 0.0 { -magnitude } else { magnitude }
+}

@@ -5,7 +5,7 @@ mod scan;
 mod sketch;
 
 pub use lengths::Lengths;
-pub use scan::{Hit, Search};
+pub use scan::{Hit, Search, best_of};
 pub use sketch::Sketch;
 
 #[cfg(test)]

@@ -65,11 +65,23 @@ impl Best {
     #[inline]
     fn offer(&mut self, hit: Hit, k: usize, is_excluded: impl FnOnce() -> bool) {
         if hit.score > self.floor && !is_excluded() {
-            self.hits.push(hit);
-            if self.hits.len() / 2 >= k {
-                self.cut(k);
-            }
+            self.keep(hit, k);
         }
+    }
+
+    #[inline]
+    fn keep(&mut self, hit: Hit, k: usize) {
+        self.hits.push(hit);
+        if self.hits.len() / 2 >= k {
+            self.cut(k);
+        }
+    }
+
+    fn into_ranked(mut self, k: usize) -> Vec<Hit> {
+        self.cut(k.max(1));
+        self.hits.sort_unstable_by(Hit::order);
+        self.hits.shrink_to_fit();
+        self.hits
     }
 
     fn cut(&mut self, k: usize) {
@@ -78,6 +90,24 @@ impl Best {
             self.hits.truncate(k);
         }
     }
+}
+
+/// The best `k` of `hits`, which may come in any order, among the rows that `accepts`.
+pub fn best_of(
+    hits: impl Iterator<Item = Hit>,
+    k: usize,
+    accepts: impl Fn(u32) -> bool,
+) -> Vec<Hit> {
+    let mut best = Best {
+        hits: Vec::new(),
+        floor: f32::NEG_INFINITY,
+    };
+    for hit in hits.take_while(|_| k > 0) {
+        if hit.score >= best.floor && accepts(hit.row) {
+            best.keep(hit, k);
+        }
+    }
+    best.into_ranked(k)
 }
 
 /// A block of queries during a scan.
@@ -155,21 +185,28 @@ impl Search<'_> {
 
     /// As [`Self::run`] for one padded query, on this thread alone.
     pub fn run_here(&self, query: &[f32], excluded: &dyn Fn(u32) -> bool) -> Result<Vec<Hit>> {
-        let mut best = self.scan(
-            View::single(query),
-            0..self.candidate_count(),
-            &|_, row| excluded(row),
-            &Watch::default(),
-        )?;
-        Ok(self.ranked(best.remove(0).hits))
+        let excluded = |_, row| excluded(row);
+        Ok(self
+            .run_block_here(View::single(query), &excluded, &Watch::default())?
+            .remove(0))
+    }
+
+    /// As [`Self::run`] for a few queries, on this thread alone.
+    pub fn run_block_here(
+        &self,
+        queries: View,
+        excluded: &dyn Fn(usize, u32) -> bool,
+        watch: &Watch,
+    ) -> Result<Vec<Vec<Hit>>> {
+        let lists = self.scan(queries, 0..self.candidate_count(), excluded, watch)?;
+        Ok(lists
+            .into_iter()
+            .map(|best| best.into_ranked(self.k))
+            .collect())
     }
 
     fn ranked(&self, hits: Vec<Hit>) -> Vec<Hit> {
-        let mut best = Best { hits, floor: 0.0 };
-        best.cut(self.k);
-        best.hits.sort_unstable_by(Hit::order);
-        best.hits.shrink_to_fit();
-        best.hits
+        Best { hits, floor: 0.0 }.into_ranked(self.k)
     }
 
     /// The sketch, and the rows that the candidates `span` lie among, if it would rule most of them out.

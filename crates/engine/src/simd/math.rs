@@ -44,6 +44,18 @@ pub fn ln(x: f32) -> f32 {
     libm::logf(x)
 }
 
+/// ln x to about two decimals, for a positive normal x. It rises with x, and has no step.
+#[inline(always)]
+pub fn rough_ln(x: f32) -> f32 {
+    const FRACTION_BITS: u32 = 23;
+    /// The bulge of log₂ over its chord from 1 to 2.
+    const BULGE: f32 = 0.346_6;
+    let bits = x.to_bits();
+    let exponent = (bits >> FRACTION_BITS) as i32 - 127;
+    let fraction = (bits % (1 << FRACTION_BITS)) as f32 / (1 << FRACTION_BITS) as f32;
+    (exponent as f32 + fraction + BULGE * fraction * (1.0 - fraction)) * LN_2
+}
+
 #[inline(always)]
 pub fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp(-x))

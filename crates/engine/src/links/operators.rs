@@ -1,10 +1,14 @@
-//! Link prediction: a logistic model on the vectors of a pair, and its evaluation on held-out edges.
+//! Link prediction as the node2vec paper has it: a logistic model on the vectors of a pair, and its evaluation on held-out edges.
 
 use rayon::prelude::*;
 
-use super::classify::auc;
-use super::logistic::Logistic;
-use crate::graph::{Edges, Graph, for_each_common};
+use super::backtest::count_paths;
+use super::basket::Basket;
+use super::known::Links;
+use super::network::Network;
+use crate::analysis::classify::auc;
+use crate::analysis::logistic::Logistic;
+use crate::graph::Edges;
 use crate::matrix::Matrix;
 use crate::memory::{Buffer, check_room};
 use crate::methods::nodes::NodeTrainer;
@@ -57,12 +61,33 @@ impl Operator {
 
 /// The pairs that could be edges, and those that are.
 pub struct Pairs<'a> {
-    pub edges: &'a Edges,
+    edges: &'a Edges,
+    is_target: Option<&'a [bool]>,
     /// In a two-sided graph, the nodes of each side. Two nodes of one side would be too easy a non-edge.
-    pub sides: Option<[Buffer<u32>; 2]>,
+    sides: Option<[Buffer<u32>; 2]>,
 }
 
-impl Pairs<'_> {
+impl<'a> Pairs<'a> {
+    pub fn new(
+        Links {
+            edges, is_target, ..
+        }: Links<'a>,
+    ) -> Result<Self> {
+        let sides = |is_target: &[bool]| {
+            let side = |wanted| {
+                Buffer::collect(
+                    (0..edges.nodes as u32).filter(|&node| is_target[node as usize] == wanted),
+                )
+            };
+            Ok::<_, Error>([side(false)?, side(true)?])
+        };
+        Ok(Self {
+            edges,
+            is_target,
+            sides: is_target.map(sides).transpose()?,
+        })
+    }
+
     /// An undirected pair reads the same both ways.
     fn canonical(&self, [a, b]: Pair) -> Pair {
         if self.edges.directed {
@@ -73,7 +98,12 @@ impl Pairs<'_> {
     }
 
     /// Up to `count` uniform non-edges. The tries are bounded, since a dense graph has few.
-    fn non_edges(&self, count: usize, random: &mut Random, watch: &Watch) -> Result<Buffer<Pair>> {
+    pub(super) fn non_edges(
+        &self,
+        count: usize,
+        random: &mut Random,
+        watch: &Watch,
+    ) -> Result<Buffer<Pair>> {
         const TRIES_FOR_EACH: usize = 20;
         const SPARE_TRIES: usize = 10_000;
         let draw = |_| {
@@ -93,15 +123,7 @@ impl Pairs<'_> {
                 .filter(|pair| pair[0] != pair[1] && self.edges.ends.binary_search(pair).is_err())
                 .take(count),
         )?;
-        watch.check()?;
-        if found.is_empty() {
-            Err(Error::Input(
-                "nearly every pair of nodes is an edge, so there are no non-edges to learn from"
-                    .into(),
-            ))
-        } else {
-            Ok(found)
-        }
+        watch.check().map(|()| found)
     }
 
     /// At most `most` of `ends`, and as many non-edges.
@@ -124,6 +146,12 @@ impl Pairs<'_> {
             ));
         }
         pairs.extend(self.non_edges(edges, random, watch)?.iter().copied())?;
+        if pairs.len() == edges {
+            return Err(Error::Input(
+                "nearly every pair of nodes is an edge, so there are no non-edges to learn from"
+                    .into(),
+            ));
+        }
         Ok(Examples { pairs, edges })
     }
 
@@ -165,7 +193,14 @@ impl Pairs<'_> {
         }
         let examples = self.examples(&kept.ends, MAX_EXAMPLES, &mut random, watch)?;
         let tests = self.examples(&held.ends, MAX_TESTS, &mut random, watch)?;
-        let graph = Graph::new(&kept.undirected(watch)?, watch)?;
+        let network = Network::new(
+            Links {
+                edges: &kept,
+                is_target: self.is_target,
+                times: None,
+            },
+            watch,
+        )?;
         // After the training come its vectors as floats, and features of up to two vectors for each example.
         check_room(Matrix::<f32>::bytes(
             kept.nodes + 2 * examples.pairs.len(),
@@ -176,7 +211,7 @@ impl Pairs<'_> {
             .vectors
             .into_floats(watch)?;
         Ok(Trial {
-            graph,
+            network,
             vectors,
             examples,
             tests,
@@ -226,7 +261,7 @@ impl Examples {
 
 /// A graph less some of its edges, its vectors, and pairs to test predictions on.
 pub struct Trial {
-    graph: Graph,
+    network: Network,
     vectors: Matrix,
     examples: Examples,
     tests: Examples,
@@ -242,28 +277,56 @@ impl Trial {
         )?))
     }
 
-    pub fn common_neighbours_auc(&self, watch: &Watch) -> Result<f64> {
-        let common = |&[a, b]: &Pair| {
-            let mut count = 0.0;
-            for_each_common(self.graph.neighbours(a), self.graph.neighbours(b), |_| {
-                count += 1.0
-            });
-            watch.check().map(|()| count)
+    /// By the product of the two degrees.
+    pub fn popular_auc(&self) -> f64 {
+        let degree = |node: u32| self.network.neighbours(node).len() as f32;
+        let products: Vec<f32> = self
+            .tests
+            .pairs
+            .iter()
+            .map(|&[a, b]| degree(a) * degree(b))
+            .collect();
+        self.tests.auc(&products)
+    }
+
+    /// By common neighbours, or in a two-sided graph by the paths of three links.
+    pub fn neighbours_auc(&self, watch: &Watch) -> Result<f64> {
+        let network = &self.network;
+        let oriented = |&[a, b]: &Pair| {
+            if network.wants_targets(a) {
+                [a, b]
+            } else {
+                [b, a]
+            }
         };
-        Ok(self.tests.auc(
-            &self
-                .tests
-                .pairs
-                .par_iter()
-                .map(common)
-                .collect::<Result<Vec<_>>>()?,
-        ))
+        let mut questions = Buffer::collect(self.tests.pairs.iter().map(oriented).zip(0..))?;
+        questions.par_sort_unstable();
+        let count_for_asker = |own: &[(Pair, usize)]| {
+            watch.check()?;
+            network.with_paths(|paths| {
+                let tally = count_paths(network, &Basket::of(network, own[0].0[0]), paths);
+                Buffer::collect(
+                    own.iter()
+                        .map(|&([_, answer], place)| (place, tally.at(answer).count)),
+                )
+            })
+        };
+        let found: Vec<_> = questions
+            .par_chunk_by(|a, b| a.0[0] == b.0[0])
+            .map(count_for_asker)
+            .collect::<Result<_>>()?;
+        let mut counts = Buffer::filled(questions.len(), 0.0)?;
+        found
+            .iter()
+            .flatten()
+            .for_each(|&(place, count)| counts[place] = count);
+        Ok(self.tests.auc(&counts))
     }
 }
 
 /// Which edges to hold out. A random spanning forest stays, so nothing is cut off, and the two
 /// directions between a pair of nodes go together, so that neither gives the other away.
-pub(super) fn hold_out(
+pub(crate) fn hold_out(
     edges: &Edges,
     share: f64,
     random: &mut Random,

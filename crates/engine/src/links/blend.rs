@@ -1,0 +1,74 @@
+//! A correction to the fixed blend: a network with one hidden layer over a candidate's signals.
+
+use super::signals::{SIGNALS, Signals};
+use crate::simd::{Pairing, View, Weights, add_combinations, pair_sums, vectorized};
+
+pub(super) const HIDDEN: usize = 32;
+/// The floats from one candidate's signals to the next's.
+pub(super) const STRIDE: usize = size_of::<Signals>() / size_of::<f32>();
+
+/// All zero, it leaves the fixed blend as it is.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Blend {
+    pub(super) inputs: [[f32; HIDDEN]; SIGNALS],
+    pub(super) biases: [f32; HIDDEN],
+    pub(super) outputs: [f32; HIDDEN],
+}
+
+/// Every candidate's values, end to end, [`STRIDE`] apart.
+pub(super) fn values_of(signals: &[Signals]) -> &[f32] {
+    bytemuck::cast_slice(signals).get(1..).unwrap_or_default()
+}
+
+impl Blend {
+    pub const FIXED: Self = Self {
+        inputs: [[0.0; HIDDEN]; SIGNALS],
+        biases: [0.0; HIDDEN],
+        outputs: [0.0; HIDDEN],
+    };
+
+    pub fn weights(&self) -> &[f32] {
+        bytemuck::cast_slice(std::slice::from_ref(self))
+    }
+
+    pub(super) fn weights_mut(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(std::slice::from_mut(self))
+    }
+
+    /// Absent unless `weights` could have come from [`Self::weights`].
+    pub fn from_weights(weights: &[f32]) -> Option<Self> {
+        /// Far above any fitted weight, and far below any that could overflow a score.
+        const LARGEST: f32 = 1e9;
+        let blend = bytemuck::try_pod_read_unaligned(bytemuck::cast_slice(weights)).ok();
+        blend.filter(|_| weights.iter().all(|weight| weight.abs() < LARGEST))
+    }
+
+    /// Each candidate's hidden units, and its score.
+    pub(super) fn forward(&self, signals: &[Signals]) -> (Vec<[f32; HIDDEN]>, Vec<f32>) {
+        let mut hidden = vec![self.biases; signals.len()];
+        let inputs = View::new(self.inputs.as_flattened(), SIGNALS, HIDDEN, HIDDEN);
+        let weights = Weights::by_output(values_of(signals), signals.len(), STRIDE);
+        add_combinations(weights, inputs, hidden.as_flattened_mut(), HIDDEN);
+        vectorized!(|_| for unit in hidden.as_flattened_mut() {
+            *unit = if *unit > 0.0 { *unit } else { 0.0 };
+        });
+        let mut scores = vec![0.0; signals.len()];
+        let units = View::new(hidden.as_flattened(), signals.len(), HIDDEN, HIDDEN);
+        pair_sums(
+            Pairing::Product,
+            View::single(&self.outputs),
+            units,
+            &mut scores,
+        );
+        scores
+            .iter_mut()
+            .zip(signals)
+            .for_each(|(score, signals)| *score += signals.prior);
+        (hidden, scores)
+    }
+
+    pub(super) fn scores(&self, signals: &[Signals]) -> Vec<f32> {
+        self.forward(signals).1
+    }
+}
