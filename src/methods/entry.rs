@@ -1,5 +1,6 @@
 //! A method without its type, so that all of them fit in one list.
 
+use walkvec_engine::links::Affinity;
 use walkvec_engine::methods::knowledge::Scoring;
 use walkvec_format::Manifest;
 
@@ -22,6 +23,7 @@ pub struct Entry {
     /// The digest that the source would give.
     pub digest: fn(&Call, &Job, &str, Options) -> Result<String>,
     pub has_fixed_space: fn(&Manifest) -> Result<bool>,
+    pub affinity: Affinity,
     /// Present for a knowledge graph's method.
     pub scoring: Option<ScoringOfModel>,
 }
@@ -34,6 +36,7 @@ impl Entry {
             input_options: [&M::Input::OPTIONS.concat(), M::Input::MORE_SOURCES].concat(),
             digest: digest::<M::Input>,
             has_fixed_space: M::has_fixed_space,
+            affinity: M::AFFINITY,
             scoring: None,
         }
     }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use walkvec_engine::Watch;
+use walkvec_engine::links::Affinity;
 use walkvec_format::Manifest;
 
 use super::base::BaseVectors;
@@ -18,6 +19,9 @@ pub trait Method: Sized + Sync + 'static {
     const REVISION: u32;
     /// Absent if the method cannot continue a base. Else, the options that must stay as the base has them.
     const KEPT_FROM_BASE: Option<&'static [&'static Opt]> = None;
+
+    /// What its vectors say of a link, if its models hold edges.
+    const AFFINITY: Affinity = Affinity::Product(0.0);
 
     type Input: Input;
 

@@ -8,6 +8,7 @@ mod entry;
 mod import;
 mod knowledge;
 mod learned;
+mod link;
 mod method;
 mod multihop;
 mod node;
@@ -23,9 +24,10 @@ mod transe;
 
 pub use anon_walk::{ESTIMATING, estimator};
 pub use any_nodes::{ANY_NODES, chosen_trainer};
+pub use link::link_trainer;
 pub use node2vec::walk_options;
 pub use nodes::NodeMethod;
-pub use registry::{has_fixed_space, knowledge_of};
+pub use registry::{affinity_of, has_fixed_space, knowledge_of};
 
 use crate::adapter::Function;
 

@@ -12,6 +12,7 @@ use crate::options::{Opt, Options};
 impl NodeMethod for Multihop {
     const NAME: &'static str = "multihop";
     const REVISION: u32 = 1;
+    const AFFINITY: f32 = 0.7;
     const OPTIONS: &'static [&'static Opt] = &[&DIM, &HOPS, &SEED];
 
     fn configure(options: &mut Options) -> Result<Self> {

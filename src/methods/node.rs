@@ -3,6 +3,7 @@
 //! ```
 
 use walkvec_engine::Watch;
+use walkvec_engine::links::Affinity;
 use walkvec_engine::methods::combined::Combined;
 use walkvec_engine::methods::skipgram::SkipGram;
 
@@ -21,6 +22,7 @@ const DEFAULT_DIM: usize = 256;
 impl NodeMethod for Combined {
     const NAME: &'static str = "node";
     const REVISION: u32 = 1;
+    const AFFINITY: f32 = 1.0;
     const OPTIONS: &'static [&'static Opt] = &[&DIM, &WALKS, &SEED];
 
     fn configure(options: &mut Options) -> Result<Self> {
@@ -37,6 +39,7 @@ impl Method for WithFeatures {
     const NAME: &'static str = Combined::NAME;
     const REVISION: u32 = Combined::REVISION;
     const KEPT_FROM_BASE: Option<&'static [&'static Opt]> = Some(Combined::KEPT_FROM_BASE);
+    const AFFINITY: Affinity = Affinity::Product(Combined::AFFINITY);
     type Input = FeaturedGraph;
 
     fn options() -> Vec<&'static Opt> {

@@ -15,6 +15,7 @@ use crate::options::{Opt, Options};
 impl NodeMethod for SkipGram {
     const NAME: &'static str = "node2vec";
     const REVISION: u32 = 3;
+    const AFFINITY: f32 = 1.0;
     const OPTIONS: &'static [&'static Opt] = &[
         &WALKS,
         &LENGTH,

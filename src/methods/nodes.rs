@@ -1,5 +1,6 @@
 //! Methods that give each node of one graph a vector.
 
+use walkvec_engine::links::Affinity;
 use walkvec_engine::methods::nodes::{NodeTrainer, NodeVectors};
 use walkvec_engine::{Base, Trained, Watch};
 use walkvec_format::{Contents, Manifest, Part};
@@ -24,6 +25,8 @@ pub trait NodeMethod: NodeTrainer + Sized + 'static {
     const KEPT_FROM_BASE: &'static [&'static Opt] = &[&DIM];
     /// Whether each coordinate means the same in all of its models.
     const HAS_FIXED_SPACE: bool = false;
+    /// What a product of 1 between two vectors adds to the logarithm of a link's chance.
+    const AFFINITY: f32;
 
     fn configure(options: &mut Options) -> Result<Self>;
 }
@@ -38,6 +41,7 @@ impl<N: NodeMethod> Method for OnNodes<N> {
     const NAME: &'static str = N::NAME;
     const REVISION: u32 = N::REVISION;
     const KEPT_FROM_BASE: Option<&'static [&'static Opt]> = Some(N::KEPT_FROM_BASE);
+    const AFFINITY: Affinity = Affinity::Product(N::AFFINITY);
     type Input = GraphSource;
 
     fn options() -> Vec<&'static Opt> {
@@ -68,12 +72,16 @@ pub fn train_on_graph<'a>(
     base: Option<&BaseVectors>,
     train: impl FnOnce(Option<Base>) -> walkvec_engine::Result<Trained<NodeVectors>>,
 ) -> Result<Learned<'a>> {
-    let edges = &graph.edges;
     let old = base
         .map(|base| base.embeddings_for(&graph.keys))
         .transpose()?;
     let Trained { vectors, loss } = train(old.as_ref().map(Inheritance::base))?;
-    Ok(Learned {
+    Ok(model_of_graph(graph, vectors).with_stat("loss", loss))
+}
+
+pub fn model_of_graph(graph: &GraphSource, vectors: impl Into<NodeVectors>) -> Learned<'_> {
+    let edges = &graph.edges;
+    Learned {
         prefixes: graph.prefixes.clone(),
         ..Learned::default()
     }
@@ -88,5 +96,4 @@ pub fn train_on_graph<'a>(
     .with_stat("nodes", edges.nodes)
     .with_stat("edges", edges.ends.len())
     .with_stat("skipped_rows", graph.skipped)
-    .with_stat("loss", loss))
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use walkvec_engine::links::{Affinity, LinkTrainer};
 use walkvec_engine::methods::knowledge::{ComplEx, RotatE, TransE};
 use walkvec_engine::methods::multihop::Multihop;
 use walkvec_engine::methods::roles::Roles;
@@ -24,6 +25,7 @@ pub static METHODS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         nodes::entry::<Multihop>(),
         nodes::entry::<Roles>(),
         Entry::of::<WithFeatures>(),
+        Entry::of::<LinkTrainer>(),
         knowledge::entry::<TransE>(),
         knowledge::entry::<RotatE>(),
         knowledge::entry::<ComplEx>(),
@@ -42,6 +44,10 @@ pub fn method_of(manifest: &Manifest) -> Option<&'static Entry> {
 
 pub fn has_fixed_space(manifest: &Manifest) -> Result<bool> {
     method_of(manifest).map_or(Ok(false), |method| (method.has_fixed_space)(manifest))
+}
+
+pub fn affinity_of(manifest: &Manifest) -> Affinity {
+    method_of(manifest).map_or(Affinity::Product(0.0), |method| method.affinity)
 }
 
 /// The model as a knowledge graph's, scored by its own method.

@@ -14,6 +14,7 @@ const DEFAULT_HOPS: usize = 2;
 impl NodeMethod for Roles {
     const NAME: &'static str = "role";
     const REVISION: u32 = 1;
+    const AFFINITY: f32 = 0.0;
     const OPTIONS: &'static [&'static Opt] = &[&HOPS];
     const KEPT_FROM_BASE: &'static [&'static Opt] = &[&HOPS];
     const HAS_FIXED_SPACE: bool = true;

@@ -12,8 +12,9 @@ use walkvec_format::{Key, Keys, Manifest, Model, Part};
 use super::keyed_vectors::{KeyedVectors, Stretch};
 use super::knowledge::{Knowledge, not_knowledge, read_triples};
 use super::lazy::{cached, claim_for_reading, if_there_is_room};
+use super::links::{LinkIndex, StoredLinks};
 use super::row_groups::RowGroups;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::options::Options;
 use crate::options::catalog::DIRECTED;
 use crate::runtime::{Job, lock};
@@ -27,6 +28,7 @@ pub struct LoadedModel {
     lengths: OnceLock<Arc<Lengths>>,
     sketch: OnceLock<Sketch>,
     neighbours: OnceLock<Option<Graph>>,
+    link_index: OnceLock<LinkIndex>,
     knowledge: OnceLock<Knowledge>,
 }
 
@@ -41,6 +43,7 @@ impl LoadedModel {
             lengths: OnceLock::new(),
             sketch: OnceLock::new(),
             neighbours: OnceLock::new(),
+            link_index: OnceLock::new(),
             knowledge: OnceLock::new(),
         }
     }
@@ -88,8 +91,13 @@ impl LoadedModel {
         cached(&self.lengths, job, |_| Ok(Arc::new(Lengths::of(vectors)?)))
     }
 
-    /// Absent where this call has no memory for it.
-    pub fn sketch(&self, job: &Job) -> Result<Option<&Sketch>> {
+    /// For a search among this many rows. Absent where they are few, or this call has no memory for it.
+    pub fn sketch(&self, job: &Job, rows: usize) -> Result<Option<&Sketch>> {
+        /// Fewer rows than this are scored faster than they are screened.
+        const SKETCHED_ROWS: usize = 4096;
+        if rows < SKETCHED_ROWS {
+            return Ok(None);
+        }
         let vectors = &self.embeddings(job)?.vectors;
         let lengths = self.lengths(job)?;
         if_there_is_room(cached(&self.sketch, job, |watch| {
@@ -97,7 +105,7 @@ impl LoadedModel {
         }))
     }
 
-    /// The edges that the model was trained on, without their weights. A knowledge graph's lead from head to tail.
+    /// The edges that the model was trained on. A knowledge graph's lead from head to tail.
     pub fn edges(&self, watch: &Watch) -> Result<Option<Edges>> {
         let nodes = self.manifest().keys;
         if let Some(triples) = read_triples(&self.stored, watch)? {
@@ -112,8 +120,31 @@ impl LoadedModel {
             nodes,
             directed,
             ends: edges.ends.into(),
-            weights: None,
+            weights: edges.weights.map(Buffer::from),
         }))
+    }
+
+    /// The edges with their sides and times, read afresh.
+    pub fn links(&self, job: &Job) -> Result<StoredLinks> {
+        let keys = &self.embeddings(job)?.keys;
+        job.run(|watch| {
+            let method = &self.manifest().identity.method;
+            let edges = self
+                .edges(watch)?
+                .ok_or_else(|| error!("a {method} model has no edges to learn from"))?;
+            StoredLinks::read(&self.stored, keys, edges, watch)
+        })
+    }
+
+    pub fn link_index(&self, job: &Job) -> Result<&LinkIndex> {
+        if let Some(index) = self.link_index.get() {
+            return Ok(index);
+        }
+        let keys = &self.embeddings(job)?.keys;
+        let stored = self.links(job)?;
+        cached(&self.link_index, job, |watch| {
+            LinkIndex::new(&self.stored, keys, stored.links(), watch)
+        })
     }
 
     /// Where each key's edges lead. A fact links its entities both ways.
@@ -122,6 +153,7 @@ impl LoadedModel {
             let Some(mut edges) = self.edges(watch)? else {
                 return Ok(None);
             };
+            edges.weights = None;
             if self.stored.relations().is_some() {
                 edges = edges.undirected(watch)?;
             }

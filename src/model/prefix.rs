@@ -1,5 +1,7 @@
 //! The prefix that keeps one kind of id apart from another.
 
+use std::collections::BTreeMap;
+
 use rusqlite::types::Value;
 use walkvec_format::{Key, KeyType, Keys, Manifest};
 
@@ -15,10 +17,19 @@ pub struct Prefix {
 
 impl Prefix {
     pub fn new(text: &str, manifest: &Manifest, key_type: KeyType) -> Self {
+        Self::among(text, &manifest.prefixes, key_type)
+    }
+
+    /// `types` has the type of the ids behind each prefix that a source was given.
+    pub fn among(text: &str, types: &BTreeMap<String, KeyType>, key_type: KeyType) -> Self {
         Self {
             text: text.to_owned(),
-            id_type: manifest.prefixes.get(text).copied().unwrap_or(key_type),
+            id_type: types.get(text).copied().unwrap_or(key_type),
         }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     pub fn add<'a>(&self, id: Key<'a>, buffer: &'a mut Vec<u8>) -> Key<'a> {
@@ -56,9 +67,9 @@ impl Prefix {
         self.text.is_empty() || manifest.prefixes.contains_key(&self.text)
     }
 
-    /// The id in a key that the prefix is on.
+    /// The id in a key. One that lacks the prefix, as a node that only has features may, stays whole.
     pub fn strip(&self, key: Key) -> Value {
-        if self.text.is_empty() {
+        if self.text.is_empty() || !self.is_on(key) {
             return typed_key(key, self.id_type);
         }
         typed_key(

@@ -6,7 +6,7 @@ use rusqlite::types::Value;
 use walkvec_engine::Watch;
 use walkvec_engine::matrix::Matrix;
 use walkvec_engine::memory::Buffer;
-use walkvec_format::{Keys, Manifest};
+use walkvec_format::{Key, KeyType, Keys, Manifest};
 
 use super::prefix::Prefix;
 use crate::error::Result;
@@ -101,11 +101,26 @@ pub fn rows_in_set(
     keys: &Keys,
     prefix: &str,
 ) -> Result<Buffer<u32>> {
+    let mut buffer = Vec::new();
+    let row_of = |id: Key| {
+        keys.find(prefixed(prefix, id, &mut buffer))
+            .map(|row| row as u32)
+    };
+    rows_of_set(job, role, set, keys.key_type(), row_of)
+}
+
+/// As [`rows_in_set`], where `row_of` finds an id among keys of this type.
+pub fn rows_of_set(
+    job: &Job,
+    role: &str,
+    set: &serde_json::Value,
+    key_type: KeyType,
+    mut row_of: impl FnMut(Key) -> Option<u32>,
+) -> Result<Buffer<u32>> {
     /// A list this short is not worth tidying.
     const SHORT: usize = 1024;
     let mut rows = Buffer::default();
     let mut tidy_at = SHORT;
-    let mut buffer = Vec::new();
     let tidy = |rows: &mut Buffer<u32>| {
         rows.sort_unstable();
         rows.dedup();
@@ -116,9 +131,7 @@ pub fn rows_in_set(
             tidy(&mut rows);
             tidy_at = 2 * rows.len() + SHORT;
         }
-        let row = asked_key(value, keys.key_type())?
-            .and_then(|id| keys.find(prefixed(prefix, id, &mut buffer)));
-        Ok(rows.extend(row.map(|row| row as u32))?)
+        Ok(rows.extend(asked_key(value, key_type)?.and_then(&mut row_of))?)
     })?;
     tidy(&mut rows);
     Ok(rows)

@@ -28,6 +28,7 @@ options! {
     DST = "dst", Text, Column;
     WEIGHT = "weight", TextOrFalse("a column's name"), Column;
     GRAPH = "graph", TextOrFalse("a column's name"), Column;
+    TIME = "time", TextOrFalse("a column's name"), Column;
     HEAD = "head", Text, Column;
     RELATION = "relation", Text, Column;
     TAIL = "tail", Text, Column;
@@ -78,6 +79,7 @@ options! {
 
     K = "k", integer(1, u32::MAX as u64, Some(10)), Other;
     AMONG = "among", KeySet, Other;
+    EXCEPT = "except", KeySet, Other;
     PREFIX = "prefix", Text, Other;
     EXCLUDE_KNOWN = "exclude_known", UNSET, Other;
     EXCLUDE_SELF = "exclude_self", UNSET, Other;
@@ -86,6 +88,7 @@ options! {
     TRAIN_FRACTION = "train_fraction", real(0.001, 0.999, Some(0.5)), Other;
     SPLITS = "splits", integer(1, 1000, Some(5)), Other;
     HOLDOUT = "holdout", real(0.001, 0.999, Some(0.5)), Other;
+    FOLDS = "folds", integer(2, 100, Some(5)), Other;
     LABELS = "labels", Text, Other;
     TITLE = "title", Text, Other;
 

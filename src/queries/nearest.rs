@@ -58,9 +58,6 @@ pub const FUNCTIONS: &[Function] = &[
     },
 ];
 
-/// Fewer rows than this are scored faster than they are screened.
-const SKETCHED_ROWS: usize = 4096;
-
 fn by_metric<'a>(ranking: &'a Ranking, job: &Job) -> Result<Search<'a>> {
     let model = &ranking.model;
     let metric = ranking.options.choice(&METRIC);
@@ -74,11 +71,7 @@ fn by_metric<'a>(ranking: &'a Ranking, job: &Job) -> Result<Search<'a>> {
     } else {
         None
     };
-    let sketch = if ranking.selection.len() >= SKETCHED_ROWS {
-        model.sketch(job)?
-    } else {
-        None
-    };
+    let sketch = model.sketch(job, ranking.selection.len())?;
     Ok(Search {
         lengths,
         sketch,

@@ -18,7 +18,7 @@ use crate::sqlite::value::{count, real};
 pub const RANKED: &[&str] = &["key", "score", "rank"];
 
 /// A scan of fewer floats than this ends before worker threads could wake.
-const SMALL_SCAN: usize = 1 << 21;
+pub const SMALL_SCAN: usize = 1 << 21;
 
 /// What the calls of one top-k function in a statement share.
 pub struct Ranking {

@@ -6,11 +6,12 @@ use rusqlite::types::ValueRef;
 use walkvec_engine::memory::Buffer;
 use walkvec_format::KeyType;
 
-use super::meaning::{DST, GRAPH, SRC, WEIGHT};
+use super::meaning::{DST, GRAPH, SRC, TIME, WEIGHT};
 use super::reading::EdgeReading;
 use super::scan::{Source, in_source, require_rows};
 use super::scanned::{Field, Space};
 use super::sides::Doubt;
+use super::time::time_of;
 use crate::error::{Result, bail, quoted};
 use crate::runtime::{CountedKeys, Job};
 use crate::sqlite::Query;
@@ -24,6 +25,7 @@ pub struct EdgeRows {
     pub ends: Buffer<[u32; 2]>,
     pub graphs: Option<Space>,
     pub weights: Option<Buffer<f64>>,
+    pub times: Option<Buffer<f64>>,
     /// The type of the ids behind each prefix.
     pub prefixes: BTreeMap<String, KeyType>,
     pub skipped: usize,
@@ -33,10 +35,15 @@ pub struct EdgeRows {
 
 impl EdgeRows {
     pub fn read(job: &Job, text: &str, reading: &EdgeReading) -> Result<Self> {
-        let (source, found) =
-            Source::open(job, text, [&SRC, &DST], [&WEIGHT, &GRAPH], &reading.columns)?;
+        let (source, found) = Source::open(
+            job,
+            text,
+            [&SRC, &DST],
+            [&WEIGHT, &GRAPH, &TIME],
+            &reading.columns,
+        )?;
         let [src, dst] = found.required;
-        let [weight, graph] = found.optional;
+        let [weight, graph, time] = found.optional;
         let columns = [
             (&SRC, Some(src)),
             (&DST, Some(dst)),
@@ -60,21 +67,18 @@ impl EdgeRows {
             ..Field::new(&DST, dst, NODES)
         };
 
-        let weight = weight.map(|column| (column, source.names[column].clone()));
-        let mut weights = Buffer::default();
-        let read_weight = |row: &Query| {
-            let Some((column, name)) = &weight else {
-                return Ok(true);
-            };
-            let weight = weight_of(row.value(*column), name)?;
-            if weight > 0.0 {
-                weights.push(weight)?;
-            }
-            Ok(weight > 0.0)
+        let named = |column: usize| (column, source.names[column].clone());
+        let mut numbers = Numbers {
+            weight: weight.map(named),
+            time: time.map(named),
+            ..Numbers::default()
         };
+        let read_numbers = |row: &Query| numbers.add(row);
         let scanned = match graph {
-            Some(graph) => source.scan(&[src, dst, Field::new(&GRAPH, graph, GRAPHS)], read_weight),
-            None => source.scan(&[src, dst], read_weight),
+            Some(graph) => {
+                source.scan(&[src, dst, Field::new(&GRAPH, graph, GRAPHS)], read_numbers)
+            }
+            None => source.scan(&[src, dst], read_numbers),
         }?;
         require_rows(text, &scanned)?;
 
@@ -97,11 +101,39 @@ impl EdgeRows {
             nodes: nodes.keys,
             ends: nodes.rows.cast(),
             graphs: spaces.next(),
-            weights: weight.map(|_| weights),
+            weights: weight.map(|_| numbers.weights),
+            times: time.map(|_| numbers.times),
             prefixes,
             skipped,
             columns,
         })
+    }
+}
+
+/// The columns of an edge that are no keys, each with its position and name, and their values.
+#[derive(Default)]
+struct Numbers {
+    weight: Option<(usize, String)>,
+    time: Option<(usize, String)>,
+    weights: Buffer<f64>,
+    times: Buffer<f64>,
+}
+
+impl Numbers {
+    /// False if the row's weight is zero.
+    #[inline]
+    fn add(&mut self, row: &Query) -> Result<bool> {
+        if let Some((column, name)) = &self.weight {
+            let weight = weight_of(row.value(*column), name)?;
+            if weight == 0.0 {
+                return Ok(false);
+            }
+            self.weights.push(weight)?;
+        }
+        if let Some((column, name)) = &self.time {
+            self.times.push(time_of(row.value(*column), name)?)?;
+        }
+        Ok(true)
     }
 }
 

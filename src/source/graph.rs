@@ -34,6 +34,25 @@ impl Input for GraphSource {
     }
 
     fn read(job: &Job, sources: &[&str], reading: &EdgeReading) -> Result<Self> {
+        let rows = EdgeRows::read(job, sources[0], reading)?;
+        Self::of_rows(job, sources[0], rows, reading)
+    }
+
+    fn describe(&self, digest: &mut InputDigest) -> Result<()> {
+        digest.keys(&self.keys)?;
+        describe_edges(digest, &self.edges)?;
+        digest.prefixes(&self.prefixes)?;
+        Ok(())
+    }
+}
+
+impl GraphSource {
+    pub(super) fn of_rows(
+        job: &Job,
+        text: &str,
+        rows: EdgeRows,
+        reading: &EdgeReading,
+    ) -> Result<Self> {
         let EdgeRows {
             nodes,
             ends,
@@ -42,14 +61,15 @@ impl Input for GraphSource {
             prefixes,
             skipped,
             columns,
-        } = EdgeRows::read(job, sources[0], reading)?;
+            ..
+        } = rows;
         if let Some(graphs) = graphs.filter(|graphs| graphs.keys.len() > 1) {
             let cause = error!(
                 "it holds {} graphs, and this function takes one; \
                  select one with WHERE, or join them all with `graph: false`",
                 graphs.keys.len()
             );
-            return Err(in_source(sources[0], cause));
+            return Err(in_source(text, cause));
         }
         let edges = job.run(|watch| {
             Ok(Edges::canonical(
@@ -67,13 +87,6 @@ impl Input for GraphSource {
             skipped,
             columns,
         })
-    }
-
-    fn describe(&self, digest: &mut InputDigest) -> Result<()> {
-        digest.keys(&self.keys)?;
-        describe_edges(digest, &self.edges)?;
-        digest.prefixes(&self.prefixes)?;
-        Ok(())
     }
 }
 

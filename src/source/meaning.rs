@@ -53,6 +53,13 @@ pub const WEIGHT: Meaning = Meaning {
     hints: &[],
     content: Content::Other,
 };
+/// Only its option names it, since it changes what is held out.
+pub const TIME: Meaning = Meaning {
+    option: &catalog::TIME,
+    usual_names: &[],
+    hints: &[],
+    content: Content::Other,
+};
 pub const GRAPH: Meaning = Meaning {
     option: &catalog::GRAPH,
     usual_names: &["graph", "graph_id"],

@@ -282,6 +282,8 @@ def test_every_instruction_set_gives_the_same_bits(db, tmp_path):
         return db.shell(
             f".read {ROOT}/fixtures/store-v1.sql",
             "SELECT node2vec_train('scenes'), multihop_train('scenes'), role_train('scenes')",
+            "SELECT link_train('scenes', '{name: \"links\"}')",
+            "SELECT * FROM link_suggest('links', 'Javert')",
             "SELECT node_train('scenes', '{features: \"SELECT src, substr(dst, 1, 2) AS feature FROM scenes\"}')",
             *wide,
             summary,

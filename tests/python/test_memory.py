@@ -42,6 +42,11 @@ CALLS = [
     "multihop_train('edges', '{dim: 64, directed: true, BUDGET}')",
     "role_train('edges', '{hops: 1, BUDGET}')",
     "node_train('edges', '{walks: 1, dim: 32, features: \"labels\", node: \"key\", BUDGET}')",
+    "link_train('SELECT * FROM edges LIMIT 200000', '{dim: 32, BUDGET}')",
+    "FROM link_split('edges', '{BUDGET}')",
+    "FROM link_audit('SELECT * FROM edges LIMIT 50000', '{dim: 32, folds: 2, BUDGET}')",
+    "FROM link_suggest_each('m', 'few_keys', '{k: 2000, BUDGET}')",
+    "FROM link_backtest('m', 'SELECT i, i + 7 FROM few_keys', '{BUDGET}')",
     "transe_train('triples', '{epochs: 1, negatives: 2, dim: 64, seed: 1, BUDGET}')",
     "rotate_train('triples', '{epochs: 1, negatives: 2, dim: 64, BUDGET}')",
     "complex_train('triples', '{epochs: 1, negatives: 2, dim: 64, BUDGET}')",
@@ -68,7 +73,8 @@ CALLS = [
     "FROM model_cluster('m', '{k: 2, BUDGET}')",
     "FROM model_project('m', '{BUDGET}')",
     "FROM model_drift('m', 'other', '{BUDGET}')",
-    "FROM link_predict('m', 'fewer', '{BUDGET}')",
+    "FROM link_predict('m', 'fewer', '{operator: \"hadamard\", BUDGET}')",
+    "FROM link_predict('m', 'SELECT * FROM fewer LIMIT 9999', '{BUDGET}')",
     f"FROM link_evaluate('edges', '{{{QUICK}, dim: 16, BUDGET}}')",
 ]
 

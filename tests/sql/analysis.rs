@@ -130,7 +130,7 @@ fn links_within_a_community_are_likelier() {
         &["no edges"],
     );
     db.fails(
-        "SELECT * FROM link_predict(node2vec_train('SELECT 1, 2'), 'asked')",
+        "SELECT * FROM link_predict(node2vec_train('SELECT 1, 2'), 'asked', '{operator: \"l1\"}')",
         &["no non-edges"],
     );
 
@@ -149,7 +149,7 @@ fn link_evaluation_stores_nothing_and_leaks_nothing() {
     let db = communities();
     assert_eq!(
         db.text("SELECT operator FROM link_evaluate('edges', '{dim: 8}')"),
-        "'hadamard' 'concat' 'average' 'l1' 'l2' 'common_neighbours'"
+        "'hadamard' 'concat' 'average' 'l1' 'l2' 'common_neighbours' 'popular'"
     );
     assert!(
         db.get::<f64>(

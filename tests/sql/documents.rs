@@ -28,12 +28,12 @@ fn the_recipes_answer_their_questions() {
         ),
         (
             "people_you_may_know",
-            "SELECT count(probability), count(src) FROM result LEFT JOIN friendships ON src = min(member, may_know) AND dst = max(member, may_know)",
+            "SELECT count(through), count(src) FROM result LEFT JOIN friendships ON src = min(member, may_know) AND dst = max(member, may_know)",
             "68|0",
         ),
         (
             "recommend_products",
-            "SELECT count(*) FROM result JOIN products AS p USING (name) WHERE stock > 0 AND (p.id - 1) / 6 = user_id % 3 AND (user_id, p.id) NOT IN (SELECT user_id, product_id FROM orders)",
+            "SELECT count(because_you_bought) FROM result JOIN products AS p USING (name) WHERE stock > 0 AND (p.id - 1) / 6 = user_id % 3 AND (user_id, p.id) NOT IN (SELECT user_id, product_id FROM orders)",
             "12",
         ),
         (

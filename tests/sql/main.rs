@@ -9,6 +9,7 @@ mod fuzz;
 mod graphs;
 mod import;
 mod knowledge;
+mod links;
 mod mistakes;
 mod nearest;
 mod node_methods;

@@ -4,7 +4,7 @@
 use walkvec_engine::Watch;
 use walkvec_engine::linear::Sparse;
 use walkvec_engine::memory::Buffer;
-use walkvec_engine::runtime::sort::sort_by_key;
+use walkvec_engine::runtime::sort::{sort_by_key, sortable};
 use walkvec_engine::simd::math::ln;
 
 use crate::error::{Result, bail, quoted};
@@ -221,10 +221,4 @@ impl<'a> Encoder<'a> {
         };
         Ok(self.entries.extend(entries.iter().map(scaled))?)
     }
-}
-
-/// An integer that sorts as the number does.
-fn sortable(number: f64) -> i64 {
-    let magnitude = number.abs().to_bits() as i64;
-    if number < 0.0 { -magnitude } else { magnitude }
 }
