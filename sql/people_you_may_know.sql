@@ -1,11 +1,8 @@
--- Suggest two new friends to each member, with the chance that a link model gives each pair.
+-- Suggest two new friends to each member, and name the friend who does the most to connect them.
 -- Data: fixtures/karate.sql
-SELECT node2vec_train('friendships', '{name: "people"}');
+SELECT link_train('friendships', '{name: "people"}');
 
-CREATE TEMP TABLE suggestions AS
-SELECT m.id AS src, n.key AS dst
-FROM members AS m, model_nearest('people', m.id, '{k: 2, exclude_known: true}') AS n;
-
-SELECT src AS member, dst AS may_know, round(probability, 2) AS probability
-FROM link_predict('people', 'suggestions')
-ORDER BY member, probability DESC;
+SELECT m.id AS member, s.key AS may_know,
+  (SELECT path ->> 1 FROM link_explain('people', m.id, s.key, '{k: 1}')) AS through
+FROM members AS m, link_suggest('people', m.id, '{k: 2}') AS s
+ORDER BY member, s.rank;
