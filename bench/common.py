@@ -115,3 +115,11 @@ def print_header(*names: str) -> None:
     print()
     print_row(*names)
     print("|" + "---|" * len(names))
+
+
+def time_and_peak(path: Path, sql: str) -> tuple[float, float]:
+    """The seconds and the peak gigabytes of a shell that runs `sql`."""
+    # A child's own count starts at this process's size, so the shell reads its peak from Linux.
+    command = ["sqlite3", "-bail", str(path), f".load {LIBRARY}", sql, ".shell grep VmHWM /proc/$PPID/status"]
+    seconds, output = timed(subprocess.check_output, command, text=True)
+    return seconds, int(output.split("VmHWM:")[1].split()[0]) * 1024 / 1e9

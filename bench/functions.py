@@ -17,6 +17,17 @@ NEW = "json_object('seed', $seed, "
 # A client has its own $seed, so that it does not find the model that the one before it trained.
 CALLS = [
     f"node2vec_train('edges', {NEW} 'walks', 1, 'name', 'm$seed'))",
+    f"multihop_train('edges', {NEW} 'dim', 128))",
+    f"node_train('edges', {NEW} 'walks', 1))",
+    f"link_train('edges', {NEW} 'name', 'links'))",
+    f"max(score) FROM {FEW}, link_suggest('links', id)",
+    f"max(score) FROM {FEW}, link_suggest_new('links', json_array(id, id + 1))",
+    f"max(score) FROM link_suggest_each('links', (SELECT json_group_array(id) FROM {FEW}))",
+    f"max(share) FROM {FEW}, link_explain('links', id, 0)",
+    f"max(recall) FROM link_backtest('links', 'SELECT id, id + 1 FROM {FEW}')",
+    "max(split) FROM link_split('edges')",
+    "max(score) FROM link_audit('edges', '{folds: 2}')",
+    "role_train('SELECT src + $seed, dst + $seed FROM edges')",
     f"subgraph_train('edges', 'SELECT key / 10, key FROM stored', {NEW} 'walks', 1))",
     *(f"{method}_train('facts', {NEW} 'epochs', 1, 'name', '{method}'))" for method in ("transe", "rotate", "complex")),
     f"anon_walk_train('graphs', {NEW} 'length', 5))",

@@ -41,3 +41,25 @@ def f1_scores(vectors: Vectors, dataset: Path, seeds: Sequence[int] = range(5)) 
         scores.append([f1_score(truth[test], predicted, average=kind, zero_division=0) for kind in ("micro", "macro")])
     micro, macro = np.mean(scores, axis=0)
     return float(micro), float(macro)
+
+
+def commonest_label(dataset: Path) -> float:
+    """The micro-F1 of giving every node the commonest labels."""
+    truth = read_labels(dataset)[1]
+    ranks = np.argsort(np.argsort(-truth.sum(axis=0)))
+    return float((truth * (ranks < truth.sum(axis=1, keepdims=True))).sum() / truth.sum())
+
+
+def accuracy(labels: dict[int, str], fitted: Vectors, train: list[int], scored: Vectors, test: list[int]) -> float:
+    model = LogisticRegression(max_iter=300).fit([fitted[node] for node in train], [labels[node] for node in train])
+    return float(model.score([scored[node] for node in test], [labels[node] for node in test]))
+
+
+def labelled_graphs(data: Path) -> list[Path]:
+    """Those with labels on nodes, and enough of them for a stable score."""
+    found = (path.parent for path in sorted(data.glob("*/labels.csv.gz")))
+    return [
+        dataset
+        for dataset in found
+        if (labels := read_csv(dataset / "labels.csv.gz"))[0][0] == "node" and len(labels[1]) > 500
+    ]

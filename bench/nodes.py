@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from sklearn.linear_model import LogisticRegression
 
 from common import (
     ROOT,
@@ -28,23 +27,13 @@ from common import (
     timed,
 )
 from node_peers import DIRECTED, PEERS, Edges, grape_graph, run_grape, run_muninn
-from node_quality import f1_scores
+from node_quality import accuracy, f1_scores, labelled_graphs
 
 MORE_WALKS: list[tuple[str, dict[str, Any]]] = [
     ("blogcatalog", {"walks": 120, "window": 5}),
     ("ppi", {"walks": 40}),
     ("wikipedia-pos", {"walks": 80, "window": 2, "learning_rate": 0.6}),
 ]
-
-
-def labelled_graphs(data: Path) -> list[Path]:
-    """Those with labels on nodes, and enough of them for a stable score."""
-    found = (path.parent for path in sorted(data.glob("*/labels.csv.gz")))
-    return [
-        dataset
-        for dataset in found
-        if (labels := read_csv(dataset / "labels.csv.gz"))[0][0] == "node" and len(labels[1]) > 500
-    ]
 
 
 def run_walkvec(dataset: Path, runs: int, **settings: Any) -> tuple[float, Vectors]:
@@ -159,11 +148,6 @@ def walks(data: Path) -> None:
             )
             theirs = made.size / seconds / 1e6
             print_row(name, p, q, f"{ours:.0f}", f"{theirs:.2f}", f"{ours / theirs:.0f}")
-
-
-def accuracy(labels: dict[int, str], fitted: Vectors, train: list[int], scored: Vectors, test: list[int]) -> float:
-    model = LogisticRegression(max_iter=300).fit([fitted[node] for node in train], [labels[node] for node in train])
-    return float(model.score([scored[node] for node in test], [labels[node] for node in test]))
 
 
 def refresh_once(db: Database, source: str, **settings: Any) -> tuple[float, Vectors]:
