@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use super::basket::Basket;
 use super::network::Network;
-use super::paths::{Paths, Reach, Tally};
+use super::paths::Reach;
 use super::recommender::{Filter, Recommender};
+use super::tally::{Paths, Tally};
 use crate::graph::NO_NODE;
 use crate::memory::Buffer;
 use crate::search::Hit;
@@ -137,8 +138,7 @@ pub(super) fn count_paths<'a>(
         0
     };
     paths.follow(
-        &network.adjacency,
-        &network.strengths,
+        network,
         basket,
         Reach {
             links: LINKS,

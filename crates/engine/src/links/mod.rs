@@ -20,6 +20,7 @@ mod recommender;
 mod signals;
 mod spectrum;
 mod split;
+mod tally;
 mod train;
 
 pub use backtest::{Figures, Ranker, backtest, questions};

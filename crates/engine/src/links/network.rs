@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Mutex;
 
 use super::known::Links;
-use super::paths::Paths;
+use super::tally::Paths;
 use crate::graph::{Edges, Graph};
 use crate::linear::Sparse;
 use crate::memory::Buffer;

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use super::basket::Basket;
 use super::blend::Blend;
 use super::network::Network;
-use super::paths::{Reach, Sums};
+use super::paths::Reach;
 use super::probe::{Affinity, Probe};
 use super::signals::Evidence;
+use super::tally::Sums;
 
 use crate::matrix::Matrix;
 use crate::search::{Hit, Search, Sketch, best_of};
@@ -208,7 +209,7 @@ impl<'a> Recommender<'a> {
             ..
         } = *self;
         network.with_paths(|paths| {
-            paths.follow(&network.adjacency, &network.strengths, basket, REACH);
+            paths.follow(network, basket, REACH);
             work(&Evidence {
                 network,
                 vectors,

@@ -4,8 +4,8 @@
 
 use super::basket::Basket;
 use super::network::Network;
-use super::paths::Paths;
 use super::probe::{Affinity, Probe};
+use super::tally::Paths;
 use crate::matrix::Matrix;
 use crate::simd::math::{ln, rough_ln};
 use crate::simd::{dot, length, vectorized};

@@ -86,7 +86,7 @@ proptest! {
             let three = |end: usize| (0..nodes).filter(|&at| at != owner).map(|at| two(at) * step[at][end]).sum::<f64>();
             network.with_paths(|paths| {
                 let reach = Reach { links: 1000, middles: 1000 };
-                paths.follow(&network.adjacency, &network.strengths, &Basket::of(&network, owner as u32), reach);
+                paths.follow(&network, &Basket::of(&network, owner as u32), reach);
                 for end in 0..nodes {
                     assert!((f64::from(paths.two.at(end as u32).chance) - two(end)).abs() < 1e-6);
                     assert!((f64::from(paths.three.at(end as u32).chance) - three(end)).abs() < 1e-6);
