@@ -45,6 +45,18 @@ pub struct Draft<'a> {
 }
 
 impl Contents<'_> {
+    /// Columns of int32 with these names, which [`Model::integers`](crate::Model::integers) reads. The rows ascend.
+    pub fn integers<const N: usize>(names: [&'static str; N], rows: &[[u32; N]]) -> Self {
+        Self::Columns(
+            LinkTable {
+                names,
+                links: rows,
+                weights: None,
+            }
+            .batch(0..rows.len()),
+        )
+    }
+
     /// One column of float64, which [`Model::numbers`](crate::Model::numbers) reads.
     pub fn numbers(numbers: impl IntoIterator<Item = f64>) -> Self {
         let column: ArrayRef = Arc::new(Float64Array::from_iter_values(numbers));

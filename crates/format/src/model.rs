@@ -119,6 +119,20 @@ impl Model {
             .transpose()
     }
 
+    /// A part that is ascending rows of integers, each below its column's limit.
+    pub fn integers<const N: usize>(
+        &self,
+        part: &Part,
+        names: [&str; N],
+        limits: [usize; N],
+        cancelled: Cancelled,
+    ) -> Result<Option<Vec<[u32; N]>>> {
+        self.files
+            .get(part)
+            .map(|file| Ok(read_links(file, names, limits, cancelled)?.0))
+            .transpose()
+    }
+
     /// A part that is one column of `count` finite numbers.
     pub fn numbers(
         &self,

@@ -18,9 +18,12 @@ impl Part {
     /// Keys and their vectors. Every model has it.
     pub const EMBEDDINGS: Self = Self(Cow::Borrowed("embeddings.parquet"));
     pub const RELATIONS: Self = Self(Cow::Borrowed("relations.parquet"));
+    pub const RECIPROCALS: Self = Self(Cow::Borrowed("reciprocals.parquet"));
     pub const EDGES: Self = Self(Cow::Borrowed("edges.parquet"));
     pub const TRIPLES: Self = Self(Cow::Borrowed("triples.parquet"));
 
+    pub const PATH_RULES: Self = Self(Cow::Borrowed("path_rules.parquet"));
+    pub const CONSTANT_RULES: Self = Self(Cow::Borrowed("constant_rules.parquet"));
     pub const SIDES: Self = Self(Cow::Borrowed("sides.parquet"));
     pub const TIMES: Self = Self(Cow::Borrowed("times.parquet"));
     pub const BLEND: Self = Self(Cow::Borrowed("blend.parquet"));
