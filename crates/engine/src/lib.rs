@@ -5,12 +5,14 @@
 //! any instruction set.
 
 pub mod analysis;
+pub mod completion;
 pub mod graph;
 pub mod linear;
 pub mod links;
 pub mod matrix;
 pub mod memory;
 pub mod methods;
+pub mod ranking;
 pub mod runtime;
 pub mod search;
 pub mod simd;

@@ -6,9 +6,7 @@
 
 mod backtest;
 mod basket;
-mod blend;
 mod explain;
-mod fit;
 mod known;
 mod lessons;
 mod network;
@@ -25,14 +23,13 @@ mod train;
 
 pub use backtest::{Figures, Ranker, backtest, questions};
 pub use basket::Basket;
-pub use blend::Blend;
 pub use explain::{Reason, explain};
 pub use known::Links;
 pub use network::Network;
 pub use pairs::Calibration;
 pub use probe::Affinity;
 pub use recommender::{Filter, Recommender};
-pub use split::hold_out;
+pub use split::{deal_folds, hold_out};
 pub use train::{LinkModel, LinkTrainer};
 
 #[cfg(test)]

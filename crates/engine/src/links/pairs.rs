@@ -3,13 +3,14 @@
 use rayon::prelude::*;
 
 use super::basket::Basket;
-use super::blend::Blend;
 use super::known::Links;
 use super::network::Network;
 use super::operators::Pairs;
 use super::recommender::Recommender;
 use super::split::hold_out;
 use crate::memory::Buffer;
+use crate::ranking::Blend;
+use crate::ranking::calibration::{Example, calibrate};
 use crate::runtime::random::{Purpose, Random};
 use crate::runtime::sort::sort_by_key;
 use crate::simd::math::{ln, sigmoid};
@@ -160,47 +161,21 @@ impl Calibration {
             recommender.score_pairs(non_edges, watch)?,
             recommender.score_pairs(&edges, watch)?,
         ];
-        Ok(if scores.iter().any(|scores| scores.is_empty()) {
-            Self::NONE
-        } else {
-            Self::of_scores(&scores)
-        })
-    }
-
-    /// Logistic regression, by steps that cannot overshoot, with a slight pull towards no change.
-    /// The scores are the non-edges' and the edges', and each kind counts for half.
-    fn of_scores(scores: &[Buffer<f32>; 2]) -> Self {
-        const STEPS: usize = 300;
-        /// The logistic function's greatest slope.
-        const CURVATURE: f32 = 0.25;
-        const LEAST_SLOPE: f32 = 0.05;
-        let count = (scores[0].len() + scores[1].len()) as f32;
-        let examples = || {
-            let of_kind = |kind: usize| {
-                scores[kind].iter().map(move |&score| {
-                    (score, kind as f32, 0.5 * count / scores[kind].len() as f32)
-                })
-            };
-            of_kind(0).chain(of_kind(1))
-        };
-        let mut fitted = Self::NONE;
-        let error = |fitted: Self, (score, truth, weight): (f32, f32, f32)| {
-            weight * (fitted.probability(score) - truth)
-        };
-        let squares: f32 = examples()
-            .map(|(score, _, weight)| weight * score * score)
-            .sum();
-        for _ in 0..STEPS {
-            fitted.shift -= examples()
-                .map(|example| error(fitted, example))
-                .sum::<f32>()
-                / (CURVATURE * count);
-            let slope: f32 = examples()
-                .map(|example| error(fitted, example) * example.0)
-                .sum();
-            fitted.slope -= (slope + fitted.slope - 1.0) / (CURVATURE * squares + 1.0);
-            fitted.slope = fitted.slope.max(LEAST_SLOPE);
+        if scores.iter().any(|scores| scores.is_empty()) {
+            return Ok(Self::NONE);
         }
-        fitted
+        // The non-edges and the edges each count for half.
+        let half = (scores[0].len() + scores[1].len()) as f32 / 2.0;
+        let of_kind = |kind: usize| {
+            let weight = half / scores[kind].len() as f32;
+            scores[kind].iter().map(move |&score| Example {
+                inputs: [score, 1.0],
+                is_true: kind == 1,
+                weight,
+            })
+        };
+        let examples: Vec<_> = of_kind(0).chain(of_kind(1)).collect();
+        let [slope, shift] = calibrate(&examples, [Self::NONE.slope, Self::NONE.shift]);
+        Ok(Self { slope, shift })
     }
 }

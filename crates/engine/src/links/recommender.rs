@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::basket::Basket;
-use super::blend::Blend;
 use super::network::Network;
 use super::paths::Reach;
 use super::probe::{Affinity, Probe};
 use super::signals::Evidence;
 use super::tally::Sums;
+use crate::ranking::Blend;
 
 use crate::matrix::Matrix;
 use crate::search::{Hit, Search, Sketch, best_of};

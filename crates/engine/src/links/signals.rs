@@ -7,21 +7,12 @@ use super::network::Network;
 use super::probe::{Affinity, Probe};
 use super::tally::Paths;
 use crate::matrix::Matrix;
-use crate::simd::math::{ln, rough_ln};
+use crate::ranking::{Signals, squash};
+use crate::simd::math::ln;
 use crate::simd::{dot, length, vectorized};
-
-pub(super) const SIGNALS: usize = 26;
 
 /// The singular vectors are also summed up to each of these, so that a blend can weigh coarse and fine ones apart.
 const BANDS: [usize; 3] = [16, 64, 128];
-
-#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub(super) struct Signals {
-    /// The score by the fixed blend.
-    pub prior: f32,
-    pub values: [f32; SIGNALS],
-}
 
 /// A question whose paths have been followed.
 pub(super) struct Evidence<'a> {
@@ -31,12 +22,6 @@ pub(super) struct Evidence<'a> {
     pub basket: &'a Basket,
     pub probe: &'a Probe,
     pub paths: &'a Paths,
-}
-
-/// Like the logarithm far from zero, on either side, and straight near it.
-#[inline(always)]
-fn squash(value: f32) -> f32 {
-    rough_ln(1.0 + value.abs()).copysign(value)
 }
 
 impl Evidence<'_> {

@@ -1,12 +1,13 @@
 use proptest::prelude::*;
 
-use super::fit::add_gradient;
 use super::lessons::lessons;
 use super::paths::Reach;
 use super::spectrum::spectrum;
 use super::*;
 use crate::Watch;
 use crate::graph::Edges;
+use crate::ranking::Blend;
+use crate::ranking::fit::add_gradient;
 use crate::runtime::random::{Purpose, Random};
 use crate::testing::{adjacency, cases, random_edges};
 

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use super::blend::Blend;
-use super::fit::{fit, loss};
 use super::known::Links;
-use super::lessons::{Lesson, lessons};
+use super::lessons::{Lesson, lessons, recall};
 use super::network::Network;
 use super::pairs::{Calibration, non_edges};
 use super::probe::Affinity;
 use super::recommender::Recommender;
 use super::spectrum::spectrum;
 use super::split::{deal_folds, hold_out};
+use crate::ranking::Blend;
+use crate::ranking::fit::{fit, loss};
+use crate::ranking::lesson::LEAST_LESSONS;
 
 use crate::matrix::Matrix;
 use crate::memory::{Buffer, check_room};
@@ -26,8 +27,6 @@ const HELD: f64 = 0.1;
 const MAX_SPLITS: u64 = 6;
 const ENOUGH_LESSONS: usize = 4000;
 const MOST_LESSONS: usize = 15_000;
-/// With fewer lessons than this, the fixed blend stays.
-const LEAST_LESSONS: usize = 200;
 /// One asker in this many is kept out of the fit, to judge it.
 const JUDGES: usize = 5;
 
@@ -81,7 +80,7 @@ impl LinkTrainer {
             self.gather_lessons(links, thawed, watch)
         })?;
         let is_judge = |lesson: &Lesson| {
-            Random::new(self.seed, Purpose::Sample, lesson.asker.into()).below(JUDGES) == 0
+            Random::new(self.seed, Purpose::Sample, lesson.about.node.into()).below(JUDGES) == 0
         };
         let can_fit = lessons.len() >= LEAST_LESSONS;
         let (judges, mut taught): (Vec<_>, Vec<_>) = lessons
@@ -110,8 +109,8 @@ impl LinkTrainer {
                 self.vectors(&network, links, base, watch)
             })?,
             is_fitted: fitted.is_some(),
-            recall: mean(&judges, |lesson| lesson.recall(&blend)),
-            popular_recall: mean(&judges, |lesson| lesson.popular_recall),
+            recall: mean(&judges, |lesson| recall(lesson, &blend)),
+            popular_recall: mean(&judges, |lesson| lesson.about.popular_recall),
             blend,
             calibration,
         })

@@ -1,23 +1,40 @@
 //! A correction to the fixed blend: a network with one hidden layer over a candidate's signals.
 
-use super::signals::{SIGNALS, Signals};
+use crate::simd::math::rough_ln;
 use crate::simd::{Pairing, View, Weights, add_combinations, pair_sums, vectorized};
 
-pub(super) const HIDDEN: usize = 32;
+pub(crate) const SIGNALS: usize = 26;
+
+/// What is known of one candidate.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(crate) struct Signals {
+    /// The score by the fixed blend.
+    pub prior: f32,
+    pub values: [f32; SIGNALS],
+}
+
+/// Like the logarithm far from zero, on either side, and straight near it.
+#[inline(always)]
+pub(crate) fn squash(value: f32) -> f32 {
+    rough_ln(1.0 + value.abs()).copysign(value)
+}
+
+pub(crate) const HIDDEN: usize = 32;
 /// The floats from one candidate's signals to the next's.
-pub(super) const STRIDE: usize = size_of::<Signals>() / size_of::<f32>();
+pub(crate) const STRIDE: usize = size_of::<Signals>() / size_of::<f32>();
 
 /// All zero, it leaves the fixed blend as it is.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Blend {
-    pub(super) inputs: [[f32; HIDDEN]; SIGNALS],
-    pub(super) biases: [f32; HIDDEN],
-    pub(super) outputs: [f32; HIDDEN],
+    pub(crate) inputs: [[f32; HIDDEN]; SIGNALS],
+    pub(crate) biases: [f32; HIDDEN],
+    pub(crate) outputs: [f32; HIDDEN],
 }
 
 /// Every candidate's values, end to end, [`STRIDE`] apart.
-pub(super) fn values_of(signals: &[Signals]) -> &[f32] {
+pub(crate) fn values_of(signals: &[Signals]) -> &[f32] {
     bytemuck::cast_slice(signals).get(1..).unwrap_or_default()
 }
 
@@ -32,7 +49,7 @@ impl Blend {
         bytemuck::cast_slice(std::slice::from_ref(self))
     }
 
-    pub(super) fn weights_mut(&mut self) -> &mut [f32] {
+    pub(crate) fn weights_mut(&mut self) -> &mut [f32] {
         bytemuck::cast_slice_mut(std::slice::from_mut(self))
     }
 
@@ -45,7 +62,7 @@ impl Blend {
     }
 
     /// Each candidate's hidden units, and its score.
-    pub(super) fn forward(&self, signals: &[Signals]) -> (Vec<[f32; HIDDEN]>, Vec<f32>) {
+    pub(crate) fn forward(&self, signals: &[Signals]) -> (Vec<[f32; HIDDEN]>, Vec<f32>) {
         let mut hidden = vec![self.biases; signals.len()];
         let inputs = View::new(self.inputs.as_flattened(), SIGNALS, HIDDEN, HIDDEN);
         let weights = Weights::by_output(values_of(signals), signals.len(), STRIDE);
@@ -68,7 +85,7 @@ impl Blend {
         (hidden, scores)
     }
 
-    pub(super) fn scores(&self, signals: &[Signals]) -> Vec<f32> {
+    pub(crate) fn scores(&self, signals: &[Signals]) -> Vec<f32> {
         self.forward(signals).1
     }
 }

@@ -2,9 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::blend::{Blend, HIDDEN, STRIDE, values_of};
-use super::lessons::Lesson;
-use super::signals::SIGNALS;
+use super::blend::{Blend, HIDDEN, SIGNALS, STRIDE, values_of};
+use super::lesson::Lesson;
 
 use crate::runtime::random::{Purpose, Random};
 use crate::simd::math::{exp, ln};
@@ -21,7 +20,11 @@ const MOST_STEPS: usize = 3000;
 const RATE: f32 = 0.015;
 
 /// It standardises the lessons' signals in place. The result takes signals as they come.
-pub(super) fn fit(lessons: &mut [Lesson], seed: u64, watch: &Watch) -> Result<Blend> {
+pub(crate) fn fit<T: Send + Sync>(
+    lessons: &mut [Lesson<T>],
+    seed: u64,
+    watch: &Watch,
+) -> Result<Blend> {
     let scaling = Scaling::of(lessons);
     lessons
         .par_iter_mut()
@@ -43,7 +46,7 @@ pub(super) fn fit(lessons: &mut [Lesson], seed: u64, watch: &Watch) -> Result<Bl
         watch.check()?;
         let done = step as f32 / steps as f32;
         watch.report(done);
-        let batch: Vec<&Lesson> = (0..BATCH)
+        let batch: Vec<&Lesson<T>> = (0..BATCH)
             .map(|_| &lessons[random.below(lessons.len())])
             .collect();
         let gradient = gradient(&blend, &batch);
@@ -53,8 +56,8 @@ pub(super) fn fit(lessons: &mut [Lesson], seed: u64, watch: &Watch) -> Result<Bl
     Ok(blend)
 }
 
-fn gradient(blend: &Blend, batch: &[&Lesson]) -> Blend {
-    let of_piece = |piece: &[&Lesson]| {
+fn gradient<T: Sync>(blend: &Blend, batch: &[&Lesson<T>]) -> Blend {
+    let of_piece = |piece: &[&Lesson<T>]| {
         let mut gradient = Blend::FIXED;
         piece
             .iter()
@@ -70,8 +73,8 @@ fn gradient(blend: &Blend, batch: &[&Lesson]) -> Blend {
 }
 
 /// A lesson's loss, and its slope in each score.
-pub(super) fn loss(lesson: &Lesson, mut scores: Vec<f32>) -> (f32, Vec<f32>) {
-    /// The weight of (ln Σ e^score)² in the loss. It makes the scores of different baskets comparable.
+pub(crate) fn loss<T>(lesson: &Lesson<T>, mut scores: Vec<f32>) -> (f32, Vec<f32>) {
+    /// The weight of (ln Σ e^score)² in the loss. It makes the scores of different questions comparable.
     const NORMALIZING: f32 = 0.1;
     /// What a node that no signal named counts for, as an answer and as a rival alike. At 1, the fit
     /// would spend itself on ordering nodes that are never shown.
@@ -120,7 +123,7 @@ pub(super) fn loss(lesson: &Lesson, mut scores: Vec<f32>) -> (f32, Vec<f32>) {
 }
 
 /// Returns the loss.
-pub(super) fn add_gradient(blend: &Blend, lesson: &Lesson, gradient: &mut Blend) -> f32 {
+pub(crate) fn add_gradient<T>(blend: &Blend, lesson: &Lesson<T>, gradient: &mut Blend) -> f32 {
     let (mut hidden, scores) = blend.forward(&lesson.signals);
     let (loss, slopes) = loss(lesson, scores);
     let mut own = Blend::FIXED;
@@ -179,7 +182,7 @@ impl Adam {
 struct Scaling([(f32, f32); SIGNALS]);
 
 impl Scaling {
-    fn of(lessons: &[Lesson]) -> Self {
+    fn of<T>(lessons: &[Lesson<T>]) -> Self {
         const ENOUGH_LESSONS: usize = 500;
         const LEAST_DEVIATION: f64 = 0.02;
         let sample = lessons
@@ -206,7 +209,7 @@ impl Scaling {
         }))
     }
 
-    fn apply(&self, lesson: &mut Lesson) {
+    fn apply<T>(&self, lesson: &mut Lesson<T>) {
         for signals in lesson.signals.iter_mut() {
             signals
                 .values

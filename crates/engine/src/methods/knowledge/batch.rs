@@ -17,7 +17,7 @@ use crate::simd::{
 use crate::training::gradients::Gradients;
 use crate::training::loss::{Loss, MASKED};
 
-/// What is being minimised. The table holds the entities, then the relations.
+/// What is being minimised. The table holds the entities, then the relations, then any reciprocals.
 #[derive(Clone, Copy)]
 pub struct Objective<'a> {
     pub scoring: &'a dyn Scoring,
@@ -27,9 +27,10 @@ pub struct Objective<'a> {
     /// negatives, is left out. Most are, which makes the backward pass several times cheaper.
     pub negligible: f32,
     pub entities: usize,
+    pub relations: usize,
     pub negatives: usize,
-    /// The answers that are no negatives. Without them, that is only a triple's own.
-    pub facts: Option<&'a Facts>,
+    /// The answers that are no negatives.
+    pub facts: &'a Facts,
 }
 
 /// A triple whose two questions have many `answers` counts for less, as frequent words do in word2vec.
@@ -65,15 +66,17 @@ impl Question {
 
     /// Where its anchor, relation and answer are among the batch's rows.
     #[inline(always)]
-    fn rows(self) -> [usize; 3] {
-        self.side.orient(rows_of(self.triple))
+    fn rows(self, stride: usize) -> [usize; 3] {
+        let first = stride * self.triple;
+        let has_reciprocal = self.side == Side::Head && stride > 3;
+        self.side
+            .orient([first, first + if has_reciprocal { 3 } else { 1 }, first + 2])
     }
 }
 
-/// Where a triple's head, relation and tail are among the batch's rows.
-#[inline(always)]
-fn rows_of(triple: usize) -> [usize; 3] {
-    [3 * triple, 3 * triple + 1, 3 * triple + 2]
+/// A triple's rows: its head, its relation, its tail, and any reciprocal.
+pub fn rows_per_triple(scoring: &dyn Scoring) -> usize {
+    3 + usize::from(scoring.is_reciprocal())
 }
 
 /// What a question's loss makes of it.
@@ -87,8 +90,9 @@ struct Weighed {
 }
 
 pub struct Batch {
-    /// Each triple's three rows, then the negatives.
+    /// Each triple's `stride` rows, then the negatives.
     rows: Matrix,
+    stride: usize,
     queries: Matrix,
     query_gradients: Matrix,
     /// For each question, a number for each negative.
@@ -101,10 +105,13 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn new(triples: usize, negatives: usize, dim: usize) -> Result<Self> {
+    pub fn new(objective: &Objective, triples: usize, dim: usize) -> Result<Self> {
+        let negatives = objective.negatives;
+        let stride = rows_per_triple(objective.scoring);
         let questions = 2 * triples;
         Ok(Self {
-            rows: Matrix::zeros(3 * triples + negatives, dim)?,
+            rows: Matrix::zeros(stride * triples + negatives, dim)?,
+            stride,
             queries: Matrix::zeros(questions, dim)?,
             query_gradients: Matrix::zeros(questions, dim)?,
             scores: Buffer::filled(questions * negatives, 0.0)?,
@@ -147,7 +154,7 @@ impl Batch {
 
     /// Where the negatives start among the batch's rows.
     fn negatives_start(&self) -> usize {
-        3 * self.triples
+        self.stride * self.triples
     }
 
     /// Lists the table's rows that the batch uses, and copies them.
@@ -159,18 +166,17 @@ impl Batch {
         used: &mut Vec<u32>,
     ) {
         let entities = objective.entities as u32;
-        used.extend(
-            triples
-                .iter()
-                .flat_map(|&[head, relation, tail]| [head, entities + relation, tail]),
-        );
+        let reciprocals = entities + objective.relations as u32;
+        for &[head, relation, tail] in triples {
+            used.extend(&[head, entities + relation, tail, reciprocals + relation][..self.stride]);
+        }
         used.extend(
             (self.first_negative..entities)
                 .chain(0..self.first_negative)
                 .take(objective.negatives),
         );
         self.rows.gather(table, used);
-        for [_, relation, _] in (0..self.triples).map(rows_of) {
+        for relation in (1..self.negatives_start()).step_by(self.stride) {
             objective
                 .scoring
                 .constrain_relation(self.rows.row_mut(relation));
@@ -179,7 +185,7 @@ impl Batch {
 
     fn score_negatives(&mut self, objective: &Objective) {
         for question in (0..self.questions()).map(Question::numbered) {
-            let [anchor, relation, _] = question.rows().map(|row| self.rows.row(row));
+            let [anchor, relation, _] = question.rows(self.stride).map(|row| self.rows.row(row));
             objective.scoring.query(
                 question.side,
                 anchor,
@@ -214,16 +220,10 @@ impl Batch {
             0.0
         };
         // The searches below would otherwise miss the cache one load after another.
-        facts
-            .iter()
-            .for_each(|facts| triples.iter().for_each(|&triple| facts.prefetch(triple)));
+        triples.iter().for_each(|&triple| facts.prefetch(triple));
         for (at, &triple) in triples.iter().enumerate() {
-            let own = Side::BOTH.map(|side| [[triple[1], side.orient(triple)[2]]]);
-            let known = Side::BOTH.map(|side| {
-                facts.map_or(&own[side as usize][..], |facts| {
-                    facts.answers(side, side.orient(triple)[0], triple[1])
-                })
-            });
+            let known =
+                Side::BOTH.map(|side| facts.answers(side, side.orient(triple)[0], triple[1]));
             let weight = triple_weight(known[0].len() + known[1].len());
             for (side, known) in Side::BOTH.into_iter().zip(known) {
                 let value = self.weigh_one(
@@ -261,7 +261,7 @@ impl Batch {
         let positive = pairing.score(pair_sum(
             pairing,
             self.queries.row(number),
-            self.rows.row(question.rows()[2]),
+            self.rows.row(question.rows(self.stride)[2]),
         ));
         let masked = among_negatives(objective, self.first_negative, known);
         let scores = &mut self.scores[number * negatives..][..negatives];
@@ -314,6 +314,7 @@ impl Batch {
         const WORD: usize = u32::BITS as usize;
         let pairing = objective.scoring.pairing();
         let negatives = if done { 0 } else { objective.negatives };
+        let stride = self.stride;
         let negatives_start = self.negatives_start();
         let questions = self.questions();
         let Self {
@@ -332,7 +333,7 @@ impl Batch {
             } = weighed[number];
             let query = queries.row(number);
             let gradient = query_gradients.row_mut(number);
-            let answer = Question::numbered(number).rows()[2];
+            let answer = Question::numbered(number).rows(stride)[2];
             add_pair_gradient(
                 simd,
                 pairing,
@@ -370,7 +371,7 @@ impl Batch {
         let width = table.width();
         for triple in 0..self.triples {
             for question in Side::BOTH.map(|side| Question { triple, side }) {
-                let [anchor, relation, _] = question.rows();
+                let [anchor, relation, _] = question.rows(self.stride);
                 let spans = [anchor, relation].map(|row| row * width..(row + 1) * width);
                 let outputs = out
                     .values
@@ -385,13 +386,14 @@ impl Batch {
                     outputs,
                 );
             }
-            let [_, relation, _] = rows_of(triple);
+            let own = self.stride * triple..self.stride * (triple + 1);
+            let relation = own.start + 1;
             scoring.through_constraint(
                 out.values.row_mut(relation),
                 table.row(out.rows[relation] as usize),
             );
             let strength = regularization * self.weighed[2 * triple].weight;
-            for row in rows_of(triple).into_iter().filter(|_| regularization > 0.0) {
+            for row in own.filter(|_| regularization > 0.0) {
                 scoring.add_penalty_gradient(out.values.row_mut(row), strength, self.rows.row(row));
             }
         }

@@ -1,4 +1,4 @@
-//! ComplEx (Trouillon et al. 2016): the score is Σ Re(h r t̄).
+//! ComplEx (Trouillon et al. 2016): the score is Σ Re(h r t̄), with an r for each side (Lacroix et al. 2018).
 
 use super::layout::{HALF, Layout, moduli, product_query, through_product_query};
 use super::scoring::{Advice, Scoring, narrowness};
@@ -15,6 +15,10 @@ impl Scoring for ComplEx {
 
     fn pairing(&self) -> Pairing {
         Pairing::Product
+    }
+
+    fn is_reciprocal(&self) -> bool {
+        true
     }
 
     fn query(&self, side: Side, anchor: &[f32], relation: &[f32], query: &mut [f32]) {
@@ -47,8 +51,8 @@ impl Scoring for ComplEx {
     fn advice(&self, _: Shape, dim: usize) -> Advice {
         Advice {
             loss: Loss::Softmax,
-            negatives: 128,
-            learning_rate: 0.5 * narrowness(dim).sqrt(),
+            negatives: 256,
+            learning_rate: 0.7 * narrowness(dim).sqrt(),
             regularization: 0.08,
         }
     }

@@ -40,10 +40,10 @@ impl Metrics {
 
 /// One end of one triple, to be ranked.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Ask {
-    side: Side,
+pub(crate) struct Ask {
+    pub side: Side,
     /// `[anchor, relation, answer]`.
-    oriented: Triple,
+    pub oriented: Triple,
     position: u32,
 }
 
@@ -55,6 +55,18 @@ pub fn ranks(
     known: &Facts,
     own: &SelfAnswers,
     watch: &Watch,
+) -> Result<Buffer<[f64; 2]>> {
+    ranks_by(triples, own, watch, |block| {
+        Block::new(scorer, block, known)?.ranks(own, watch)
+    })
+}
+
+/// As [`ranks`], where `rank_block` takes the asks of some questions, and gives a rank for each ask.
+pub(crate) fn ranks_by(
+    triples: &[Triple],
+    own: &SelfAnswers,
+    watch: &Watch,
+    rank_block: impl Fn(&[&[Ask]]) -> Result<Vec<f64>> + Sync,
 ) -> Result<Buffer<[f64; 2]>> {
     let mut ranks = Buffer::filled(triples.len(), [0.0; 2])?;
     let mut asks = Buffer::with_capacity(2 * triples.len())?;
@@ -73,13 +85,13 @@ pub fn ranks(
 
     let _block_ranks = Claim::new(size_of_val(&ranks[..]))?;
     let done = AtomicUsize::new(0);
-    let rank_block = |block: &[&[Ask]]| {
+    let rank_and_report = |block: &[&[Ask]]| {
         watch.report(done.fetch_add(block.len(), Relaxed) as f32 / questions.len() as f32);
-        Block::new(scorer, block, known)?.ranks(own, watch)
+        watch.check().and_then(|()| rank_block(block))
     };
     let blocks: Vec<Vec<f64>> = questions
         .par_chunks(QUESTIONS)
-        .map(rank_block)
+        .map(rank_and_report)
         .collect::<Result<_>>()?;
     for (ask, rank) in asks.iter().zip(blocks.into_iter().flatten()) {
         ranks[ask.position as usize][ask.side as usize] = if own.rules_out(ask.oriented) {

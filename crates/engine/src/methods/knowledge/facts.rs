@@ -65,11 +65,20 @@ impl Facts {
     /// The `[relation, answer]` pairs of one question, by ascending answer.
     #[inline]
     pub fn answers(&self, side: Side, anchor: u32, relation: u32) -> &[[u32; 2]] {
-        let Answers { offsets, pairs } = &self.0[side as usize];
-        let pairs =
-            &pairs[offsets[anchor as usize] as usize..offsets[anchor as usize + 1] as usize];
+        let pairs = self.all_answers(side, anchor);
         &pairs[pairs.partition_point(|pair| pair[0] < relation)
             ..pairs.partition_point(|pair| pair[0] <= relation)]
+    }
+
+    /// The `[relation, answer]` pairs of all of an anchor's questions on one side, in order.
+    #[inline]
+    pub fn all_answers(&self, side: Side, anchor: u32) -> &[[u32; 2]] {
+        let Answers { offsets, pairs } = &self.0[side as usize];
+        &pairs[offsets[anchor as usize] as usize..offsets[anchor as usize + 1] as usize]
+    }
+
+    pub fn entities(&self) -> usize {
+        self.0[0].offsets.len() - 1
     }
 
     /// Starts loading the places where [`Self::answers`] will look first for a triple's two questions.

@@ -15,6 +15,7 @@ mod transe;
 mod triple;
 
 pub use complex::ComplEx;
+pub(crate) use evaluate::{Ask, ranks_by};
 pub use evaluate::{Metrics, ranks};
 pub use facts::{Facts, SelfAnswers};
 pub use layout::Layout;
@@ -23,7 +24,7 @@ pub use scorer::Scorer;
 pub use scoring::{Advice, Scoring, USUAL_DIM};
 pub use settings::{KnowledgeSettings, default_epochs};
 pub use split::{Part, split};
-pub use train::train;
+pub use train::{Tables, train};
 pub use transe::{Norm, TransE};
 pub use triple::{Shape, Side, Triple};
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::layout::Layout;
 use super::scoring::Scoring;
+use super::train::Tables;
 use super::triple::{Side, Triple};
 use crate::matrix::Matrix;
 use crate::memory::prefetch;
@@ -15,15 +16,15 @@ pub struct Scorer {
     scoring: Box<dyn Scoring>,
     pairing: Pairing,
     entities: Arc<Matrix>,
-    relations: Arc<Matrix>,
+    /// Those with which each side is asked for.
+    relations: [Arc<Matrix>; 2],
 }
 
 impl Scorer {
     /// Takes stored vectors, and copies them if the scoring works in another layout.
     pub fn new(
         scoring: Box<dyn Scoring>,
-        entities: Arc<Matrix>,
-        relations: Arc<Matrix>,
+        tables: Tables<Arc<Matrix>>,
         watch: &Watch,
     ) -> Result<Self> {
         let layout = scoring.layout();
@@ -40,12 +41,21 @@ impl Scorer {
             )
             .map(Arc::new)
         };
+        let relations = working(tables.relations)?;
+        let reciprocals = tables
+            .reciprocals
+            .map_or_else(|| Ok(Arc::clone(&relations)), working)?;
         Ok(Self {
             pairing: scoring.pairing(),
             scoring,
-            entities: working(entities)?,
-            relations: working(relations)?,
+            entities: working(tables.entities)?,
+            relations: [relations, reciprocals],
         })
+    }
+
+    /// Whether a triple has one score, whichever end is asked for.
+    pub fn has_one_score(&self) -> bool {
+        Arc::ptr_eq(&self.relations[0], &self.relations[1])
     }
 
     pub fn pairing(&self) -> Pairing {
@@ -62,7 +72,7 @@ impl Scorer {
         self.scoring.query(
             side,
             self.entities.row(anchor as usize),
-            self.relations.row(relation as usize),
+            self.relations[side as usize].row(relation as usize),
             query,
         );
     }

@@ -26,6 +26,11 @@ pub trait Scoring: Send + Sync {
         outputs: [&mut [f32]; 2],
     );
 
+    /// Whether a relation has a second vector, with which its heads are asked for.
+    fn is_reciprocal(&self) -> bool {
+        false
+    }
+
     /// Turns a relation's freely trained row into the one that queries take, and that is stored.
     fn constrain_relation(&self, _row: &mut [f32]) {}
 

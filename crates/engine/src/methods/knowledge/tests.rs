@@ -80,7 +80,7 @@ fn plain_score(method: Method, h: &[f64], r: &[f64], t: &[f64]) -> f64 {
 fn every_gradient_matches_finite_differences() {
     let entities = 9;
     let triples = random_triples(9, 2, 30, 1);
-    let table = random_matrix(11, 16, 2);
+    let table = random_matrix(13, 16, 2);
     let facts = Facts::new(entities, &triples, &Watch::default()).unwrap();
     let start = rows_of(&table);
     let losses = [
@@ -104,30 +104,40 @@ fn every_gradient_matches_finite_differences() {
             negligible: 0.0,
             entities,
             negatives: 6,
-            facts: Some(&facts).filter(|_| loss != Loss::Softmax),
+            relations: 2,
+            facts: &facts,
         };
-        let mut out = Gradients::new(3 * 5 + 6, 16).unwrap();
-        Batch::new(5, 6, 16)
-            .unwrap()
-            .gradients(&objective, &table, &triples[..5], 5, &mut out);
+        let mut out = Gradients::new(4 * 5 + 6, 16).unwrap();
+        Batch::new(&objective, 5, 16).unwrap().gradients(
+            &objective,
+            &table,
+            &triples[..5],
+            5,
+            &mut out,
+        );
 
-        let score = |rows: &Rows, [h, r, t]: Triple| {
-            plain_score(
-                method,
-                &rows[h as usize],
-                &rows[entities + r as usize],
-                &rows[t as usize],
-            )
-        };
         let question_loss = |rows: &Rows, triple: Triple, end: usize| {
+            // ComplEx asks for a head with the relation's reciprocal.
+            let first_relation = entities
+                + if method == Method::ComplEx && end == 0 {
+                    2
+                } else {
+                    0
+                };
+            let score = |rows: &Rows, [h, r, t]: Triple| {
+                plain_score(
+                    method,
+                    &rows[h as usize],
+                    &rows[first_relation + r as usize],
+                    &rows[t as usize],
+                )
+            };
             let corrupt =
                 |entity: u32| std::array::from_fn(|at| if at == end { entity } else { triple[at] });
             let negatives: Vec<Triple> = [5, 6, 7, 8, 0, 1]
                 .map(corrupt)
                 .into_iter()
-                .filter(|negative| {
-                    *negative != triple && (loss == Loss::Softmax || !triples.contains(negative))
-                })
+                .filter(|negative| !triples.contains(negative))
                 .collect();
             let sum = |term: &dyn Fn(Triple) -> f64| {
                 negatives
@@ -159,7 +169,7 @@ fn every_gradient_matches_finite_differences() {
                 .iter()
                 .map(|other| usize::from(other[..2] == [h, r]) + usize::from(other[1..] == [r, t]))
                 .sum();
-            let cubes: f64 = [h, entities as u32 + r, t]
+            let cubes: f64 = [h, entities as u32 + r, entities as u32 + 2 + r, t]
                 .iter()
                 .flat_map(|&row| {
                     (0..8).map(move |i| {
@@ -169,13 +179,10 @@ fn every_gradient_matches_finite_differences() {
                     })
                 })
                 .sum();
-            f64::from(triple_weight(if loss == Loss::Softmax {
-                2
-            } else {
-                answers
-            })) * (question_loss(rows, [h, r, t], 0)
-                + question_loss(rows, [h, r, t], 2)
-                + f64::from(regularization) * cubes)
+            f64::from(triple_weight(answers))
+                * (question_loss(rows, [h, r, t], 0)
+                    + question_loss(rows, [h, r, t], 2)
+                    + f64::from(regularization) * cubes)
         };
         assert_gradients(&table, &out, 1e-4, |rows| {
             triples[..5]
@@ -198,7 +205,7 @@ proptest! {
             matrix.values_mut().iter_mut().for_each(|value| *value = (*value * 2.0).round());
             Arc::new(matrix)
         };
-        let scorer = Scorer::new(METHODS[method].scoring(), coarse(entities, seed), coarse(2, !seed), watch).unwrap();
+        let scorer = Scorer::new(METHODS[method].scoring(), Tables { entities: coarse(entities, seed), relations: coarse(2, !seed), reciprocals: None }, watch).unwrap();
         let triples = random_triples(entities, 2, 300, seed);
         let tests = &triples[..triples.len().min(40)];
         let known = triples.iter().collect::<HashSet<_>>();
@@ -250,7 +257,16 @@ fn a_model_of_equal_vectors_ranks_at_chance() {
     let zeros = |rows| Arc::new(Matrix::zeros(rows, 4).unwrap());
     let watch = &Watch::default();
     let triples = [[0, 0, 1]];
-    let scorer = Scorer::new(Method::TransEL1.scoring(), zeros(101), zeros(1), watch).unwrap();
+    let scorer = Scorer::new(
+        Method::TransEL1.scoring(),
+        Tables {
+            entities: zeros(101),
+            relations: zeros(1),
+            reciprocals: None,
+        },
+        watch,
+    )
+    .unwrap();
     let known = Facts::new(101, &triples, watch).unwrap();
     assert_eq!(
         ranks(

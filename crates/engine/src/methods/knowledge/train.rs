@@ -1,6 +1,6 @@
 //! Training a knowledge graph on the round scheduler.
 
-use super::batch::{Batch, Objective};
+use super::batch::{Batch, Objective, rows_per_triple};
 use super::facts::Facts;
 use super::scoring::Scoring;
 use super::settings::KnowledgeSettings;
@@ -23,20 +23,45 @@ const DAMPING: f32 = 1e-6;
 /// See [`Objective::negligible`].
 const NEGLIGIBLE: f32 = 0.1;
 
-/// Returns the entities' vectors and the relations', with `base` in that order too.
+/// A knowledge graph's stored vectors, or those that a training starts from.
+#[derive(Clone, Copy)]
+pub struct Tables<T = Matrix> {
+    pub entities: T,
+    pub relations: T,
+    /// Without them, a relation's one vector serves both sides.
+    pub reciprocals: Option<T>,
+}
+
+impl<T> Tables<T> {
+    pub fn as_ref(&self) -> Tables<&T> {
+        Tables {
+            entities: &self.entities,
+            relations: &self.relations,
+            reciprocals: self.reciprocals.as_ref(),
+        }
+    }
+
+    pub fn map<U>(self, mut change: impl FnMut(T) -> U) -> Tables<U> {
+        Tables {
+            entities: change(self.entities),
+            relations: change(self.relations),
+            reciprocals: self.reciprocals.map(change),
+        }
+    }
+}
+
 pub fn train(
     scoring: &dyn Scoring,
     settings: &KnowledgeSettings,
     shape: Shape,
     triples: &[Triple],
-    base: Option<[Base; 2]>,
+    base: Option<Tables<Base>>,
     watch: &Watch,
-) -> Result<(Trained, Matrix)> {
+) -> Result<Trained<Tables>> {
     let mut random = Random::new(settings.seed, Purpose::Order, 0);
-    let rows = TableRows::shuffled(shape, base, &mut random)?;
+    let rows = TableRows::shuffled(scoring, shape, base, &mut random)?;
     let mut table = first_table(scoring, settings, &rows, watch)?;
     let mut entities = Matrix::zeros(shape.entities, settings.dim)?;
-    let mut relations = Matrix::zeros(shape.relations, settings.dim)?;
 
     let loss = descend(scoring, settings, &rows, triples, &mut table, random, watch)?;
     for row in (shape.entities..table.rows()).filter(|&row| !rows.is_frozen(row)) {
@@ -46,16 +71,24 @@ pub fn train(
     entities.fill(watch, |entity, stored| {
         layout.to_stored(table.row(rows.row_of[entity] as usize), stored)
     })?;
-    relations.fill(watch, |relation, stored| {
-        layout.to_stored(table.row(shape.entities + relation), stored)
-    })?;
-    Ok((
-        Trained {
-            vectors: entities,
-            loss,
+    let relations_from = |first: usize| {
+        Matrix::build(shape.relations, settings.dim, watch, |relation, stored| {
+            layout.to_stored(table.row(first + relation), stored)
+        })
+    };
+    let relations = relations_from(shape.entities)?;
+    let reciprocals = scoring
+        .is_reciprocal()
+        .then(|| relations_from(shape.entities + shape.relations))
+        .transpose()?;
+    Ok(Trained {
+        vectors: Tables {
+            entities,
+            relations,
+            reciprocals,
         },
-        relations,
-    ))
+        loss,
+    })
 }
 
 /// The table holds the entities, shuffled so that any window of them is a fair sample, and then the relations.
@@ -63,11 +96,17 @@ struct TableRows<'a> {
     shape: Shape,
     entity_at: Buffer<u32>,
     row_of: Buffer<u32>,
-    base: Option<[Base<'a>; 2]>,
+    count: usize,
+    base: Option<Tables<Base<'a>>>,
 }
 
 impl<'a> TableRows<'a> {
-    fn shuffled(shape: Shape, base: Option<[Base<'a>; 2]>, random: &mut Random) -> Result<Self> {
+    fn shuffled(
+        scoring: &dyn Scoring,
+        shape: Shape,
+        base: Option<Tables<Base<'a>>>,
+        random: &mut Random,
+    ) -> Result<Self> {
         let entity_at = Buffer::from(random.permutation(shape.entities));
         let mut row_of = Buffer::filled(shape.entities, 0)?;
         entity_at
@@ -78,25 +117,30 @@ impl<'a> TableRows<'a> {
             shape,
             entity_at,
             row_of,
+            count: shape.entities + shape.relations * (1 + usize::from(scoring.is_reciprocal())),
             base,
         })
     }
 
-    fn count(&self) -> usize {
-        self.shape.entities + self.shape.relations
-    }
-
     /// The row's stored vector in the base.
     fn inherited(&self, row: usize) -> Option<&'a [f32]> {
-        let [entities, relations] = self.base?;
-        match self.entity_at.get(row) {
-            Some(&entity) => entities.vector(entity as usize),
-            None => relations.vector(row - self.shape.entities),
+        let Tables {
+            entities,
+            relations,
+            reciprocals,
+        } = self.base?;
+        if let Some(&entity) = self.entity_at.get(row) {
+            return entities.vector(entity as usize);
+        }
+        let relation = row - self.shape.entities;
+        match relation.checked_sub(self.shape.relations) {
+            Some(relation) => reciprocals.unwrap_or(relations).vector(relation),
+            None => relations.vector(relation),
         }
     }
 
     fn has_frozen_base(&self) -> bool {
-        self.base.is_some_and(|[entities, _]| entities.frozen)
+        self.base.is_some_and(|base| base.entities.frozen)
     }
 
     fn is_frozen(&self, row: usize) -> bool {
@@ -122,7 +166,7 @@ fn first_table(
     let layout = scoring.layout();
     let radius = settings.radius(scoring.pairing());
     let mut table = Matrix::build(
-        rows.count(),
+        rows.count,
         layout.working_dim(settings.dim),
         watch,
         |row, working| {
@@ -156,13 +200,10 @@ fn descend(
         ]
     };
     let mut triples = Buffer::collect(triples.iter().map(in_table))?;
-    // A softmax is a distribution over every entity, in which true answers share the chance.
-    let facts = (settings.loss != Loss::Softmax)
-        .then(|| Facts::new(entities, &triples, watch))
-        .transpose()?;
+    let facts = Facts::new(entities, &triples, watch)?;
     let trainable = rows
         .has_frozen_base()
-        .then(|| Buffer::collect((0..rows.count()).map(|row| !rows.is_frozen(row))))
+        .then(|| Buffer::collect((0..rows.count).map(|row| !rows.is_frozen(row))))
         .transpose()?;
     if let Some(trainable) = &trainable {
         triples.retain(|&[head, relation, tail]| {
@@ -179,8 +220,9 @@ fn descend(
         regularization: settings.regularization,
         negligible: NEGLIGIBLE,
         entities,
+        relations: rows.shape.relations,
         negatives: settings.negatives.min(entities),
-        facts: facts.as_ref(),
+        facts: &facts,
     };
     let is_warm = rows.base.is_some() && !rows.has_frozen_base();
     let optimiser = Optimiser {
@@ -241,8 +283,8 @@ impl Task for TripleTask<'_> {
 
     fn scratch(&self) -> Result<Batch> {
         Batch::new(
+            self.objective,
             self.batch,
-            self.objective.negatives,
             self.objective
                 .scoring
                 .layout()
@@ -251,7 +293,7 @@ impl Task for TripleTask<'_> {
     }
 
     fn capacity(&self) -> usize {
-        3 * self.batch + self.objective.negatives
+        rows_per_triple(self.objective.scoring) * self.batch + self.objective.negatives
     }
 
     fn compute(&mut self, batch: &mut Batch, table: &Matrix, out: &mut Gradients) {
