@@ -6,6 +6,8 @@ use std::time::Duration;
 
 const QUIET: Duration = Duration::from_secs(1);
 const REDRAW: Duration = Duration::from_millis(250);
+/// Before this share is done, the time so far says too little of the rest.
+const FORECAST_FROM: f32 = 0.02;
 const WIDTH: usize = 30;
 
 pub struct Progress {
@@ -44,11 +46,22 @@ impl Progress {
                 .unwrap_or_else(|| elapsed >= QUIET && stderr().is_terminal())
         {
             let bar = "#".repeat((share * WIDTH as f32) as usize);
-            let line = format!(
+            let mut line = format!(
                 "{} [{bar:-<WIDTH$}] {:3.0}% {}s",
                 self.name,
                 share * 100.0,
                 elapsed.as_secs()
+            );
+            if (FORECAST_FROM..1.0).contains(&share) {
+                line += &format!(
+                    ", about {:.0}s left",
+                    elapsed.as_secs_f32() * (1.0 - share) / share
+                );
+            }
+            // A shorter line must cover the one before it.
+            let line = format!(
+                "{line:0$}",
+                self.drawn.get().map_or(0, |(_, length)| length)
             );
             _ = write!(stderr(), "\r{line}");
             self.drawn.set(Some((elapsed, line.len())));
