@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use walkvec_engine::Base;
 use walkvec_engine::memory::Buffer;
+use walkvec_engine::methods::knowledge::Tables;
 use walkvec_format::{Hold, Identity, Keys, Manifest, Recipe};
 
 use crate::adapter::Call;
@@ -107,22 +108,26 @@ impl BaseModel {
     }
 
     pub fn load(&self, job: &Job, frozen: bool) -> Result<BaseVectors> {
-        let relations = self
-            .model
+        let model = Arc::clone(&self.model);
+        let knowledge = model
             .stored
             .relations()
-            .map(|_| self.model.relations(job).cloned());
+            .map(|_| model.knowledge_tables(job))
+            .transpose()?;
         Ok(BaseVectors {
-            embeddings: self.model.embeddings(job)?.clone(),
-            relations: relations.transpose()?,
+            embeddings: model.embeddings(job)?.clone(),
+            knowledge,
             frozen,
+            model,
         })
     }
 }
 
 pub struct BaseVectors {
+    /// For any further parts.
+    pub model: Arc<LoadedModel>,
     embeddings: KeyedVectors,
-    relations: Option<KeyedVectors>,
+    knowledge: Option<Tables<KeyedVectors>>,
     frozen: bool,
 }
 
@@ -131,11 +136,23 @@ impl BaseVectors {
         self.matched(&self.embeddings, keys)
     }
 
-    pub fn relations_for(&self, keys: &Keys) -> Result<Inheritance<'_>> {
-        let Some(relations) = &self.relations else {
+    pub fn knowledge_for(
+        &self,
+        entities: &Keys,
+        relations: &Keys,
+    ) -> Result<Tables<Inheritance<'_>>> {
+        let Some(tables) = &self.knowledge else {
             bail!("the base is damaged: it has no relations")
         };
-        self.matched(relations, keys)
+        Ok(Tables {
+            entities: self.matched(&tables.entities, entities)?,
+            relations: self.matched(&tables.relations, relations)?,
+            reciprocals: tables
+                .reciprocals
+                .as_ref()
+                .map(|table| self.matched(table, relations))
+                .transpose()?,
+        })
     }
 
     /// Keys that left the source are left behind.

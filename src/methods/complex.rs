@@ -9,7 +9,7 @@ use crate::options::{Opt, Options};
 
 impl KnowledgeMethod for ComplEx {
     const NAME: &'static str = "complex";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OPTIONS: &'static [&'static Opt] = &[&REGULARIZATION];
 
     fn configure(_: &mut Options) -> Result<Self> {

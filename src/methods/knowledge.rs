@@ -6,10 +6,11 @@
 //! ```
 
 use rusqlite::types::Value;
-use walkvec_engine::Watch;
 use walkvec_engine::methods::knowledge::{
-    self, KnowledgeSettings, Layout, Loss, Scoring, Shape, USUAL_DIM, default_epochs,
+    self, KnowledgeSettings, Layout, Loss, Scoring, Shape, Tables, Triple, USUAL_DIM,
+    default_epochs,
 };
+use walkvec_engine::{Trained, Watch};
 use walkvec_format::{Contents, Manifest, Part};
 
 use super::base::{BaseVectors, Inheritance};
@@ -18,6 +19,7 @@ use super::learned::Learned;
 use super::method::Method;
 use crate::adapter::{Access, Body, Call, Function};
 use crate::error::{Result, bail};
+use crate::model::Knowledge;
 use crate::options::catalog::{
     DIM, EPOCHS, LEARNING_RATE, MARGIN, NEGATIVES, REGULARIZATION, SEED, TEMPERATURE,
 };
@@ -73,15 +75,30 @@ fn score<K: KnowledgeMethod>(call: &Call) -> Result<Value> {
         Some(known) => known,
         None => model.knowledge(&call.job(), |manifest| scoring_of::<K>(manifest).map(Some))?,
     };
-    let triple = [
-        call.row(1, &known.entities)?,
-        call.row(2, &known.relations)?,
-        call.row(3, &known.entities)?,
-    ];
-    let [Some(head), Some(relation), Some(tail)] = triple else {
-        return Ok(Value::Null);
-    };
-    Ok(real(known.scorer.score([head, relation, tail])))
+    Ok(asked_triple(call, known)?.map_or(Value::Null, |triple| real(known.scorer.score(triple))))
+}
+
+/// The triple in the three arguments after the model, if the model has all its names.
+#[inline]
+pub fn asked_triple(call: &Call, known: &Knowledge) -> Result<Option<Triple>> {
+    let key_type = known.entities.key_type();
+    let head = known.entity(0, call.key(1, key_type)?);
+    let relation = call.row(2, &known.relations)?;
+    let tail = known.entity(1, call.key(3, key_type)?);
+    Ok(head
+        .zip(relation)
+        .zip(tail)
+        .map(|((head, relation), tail)| [head, relation, tail]))
+}
+
+/// The `dim` of vectors of complex numbers.
+pub fn even_dim(options: &mut Options) -> Result<usize> {
+    options.default_to(&DIM, USUAL_DIM);
+    let dim = options.size(&DIM);
+    if dim % 2 == 1 {
+        bail!("the option `dim` counts floats, two to a complex number, so it must be even");
+    }
+    Ok(dim)
 }
 
 /// A scoring, and the settings that were given. The rest follow from the graph.
@@ -151,10 +168,11 @@ impl<K: KnowledgeMethod> Method for OnTriples<K> {
     fn configure(options: &mut Options) -> Result<Self> {
         let scoring = K::configure(options)?;
         options.default_to(&DIM, USUAL_DIM);
-        let dim = options.size(&DIM);
-        if scoring.layout() == Layout::Complex && dim % 2 == 1 {
-            bail!("the option `dim` counts floats, two to a complex number, so it must be even");
-        }
+        let dim = if scoring.layout() == Layout::Complex {
+            even_dim(options)?
+        } else {
+            options.size(&DIM)
+        };
         Ok(Self {
             scoring,
             dim,
@@ -200,17 +218,11 @@ impl<K: KnowledgeMethod> Method for OnTriples<K> {
         watch: &Watch,
     ) -> Result<Learned<'a>> {
         let shape = source.shape();
-        let old = match base {
-            Some(base) => Some([
-                base.embeddings_for(&source.entities)?,
-                base.relations_for(&source.relations)?,
-            ]),
-            None => None,
-        };
-        let old = old
-            .as_ref()
-            .map(|old| old.each_ref().map(Inheritance::base));
-        let (entities, relations) = knowledge::train(
+        let old = base
+            .map(|base| base.knowledge_for(&source.entities, &source.relations))
+            .transpose()?;
+        let old = old.as_ref().map(|old| old.as_ref().map(Inheritance::base));
+        let trained = knowledge::train(
             &self.scoring,
             &self.settings(shape),
             shape,
@@ -218,14 +230,29 @@ impl<K: KnowledgeMethod> Method for OnTriples<K> {
             old,
             watch,
         )?;
-        Ok(Learned::default()
-            .with_vectors(Part::EMBEDDINGS, &*source.entities, entities.vectors)
-            .with_vectors(Part::RELATIONS, &*source.relations, relations)
-            .with_table(Part::TRIPLES, Contents::Triples(&source.triples))
-            .with_stat("entities", shape.entities)
-            .with_stat("relations", shape.relations)
-            .with_stat("triples", shape.triples)
-            .with_stat("skipped_rows", source.skipped)
-            .with_stat("loss", entities.loss))
+        Ok(model_of_triples(source, trained))
+    }
+}
+
+pub fn model_of_triples(
+    source: &TripleSource,
+    Trained { vectors, loss }: Trained<Tables>,
+) -> Learned<'_> {
+    let shape = source.shape();
+    let model = Learned {
+        prefixes: source.prefixes.clone(),
+        ..Learned::default()
+    }
+    .with_vectors(Part::EMBEDDINGS, &*source.entities, vectors.entities)
+    .with_vectors(Part::RELATIONS, &*source.relations, vectors.relations)
+    .with_table(Part::TRIPLES, Contents::Triples(&source.triples))
+    .with_stat("entities", shape.entities)
+    .with_stat("relations", shape.relations)
+    .with_stat("triples", shape.triples)
+    .with_stat("skipped_rows", source.skipped)
+    .with_stat("loss", loss);
+    match vectors.reciprocals {
+        Some(reciprocals) => model.with_vectors(Part::RECIPROCALS, &*source.relations, reciprocals),
+        None => model,
     }
 }

@@ -6,6 +6,7 @@ mod base;
 mod complex;
 mod entry;
 mod import;
+mod kg;
 mod knowledge;
 mod learned;
 mod link;
@@ -24,6 +25,8 @@ mod transe;
 
 pub use anon_walk::{ESTIMATING, estimator};
 pub use any_nodes::{ANY_NODES, chosen_trainer};
+pub use kg::{KG_OPTIONS, completion_trainer};
+pub use knowledge::asked_triple;
 pub use link::link_trainer;
 pub use node2vec::walk_options;
 pub use nodes::NodeMethod;

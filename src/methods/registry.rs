@@ -14,7 +14,7 @@ use super::entry::Entry;
 use super::import::Import;
 use super::node::WithFeatures;
 use super::subgraph::Subgraph;
-use super::{knowledge, nodes};
+use super::{kg, knowledge, nodes};
 use crate::error::Result;
 use crate::model::{Knowledge, LoadedModel};
 use crate::runtime::Job;
@@ -26,6 +26,7 @@ pub static METHODS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         nodes::entry::<Roles>(),
         Entry::of::<WithFeatures>(),
         Entry::of::<LinkTrainer>(),
+        kg::entry(),
         knowledge::entry::<TransE>(),
         knowledge::entry::<RotatE>(),
         knowledge::entry::<ComplEx>(),

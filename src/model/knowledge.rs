@@ -3,19 +3,28 @@
 use std::sync::{Arc, OnceLock};
 
 use walkvec_engine::Watch;
+use walkvec_engine::completion::{Completer, Frequencies};
 use walkvec_engine::memory::Buffer;
-use walkvec_engine::methods::knowledge::{Facts, Scorer, Scoring, SelfAnswers, Triple};
-use walkvec_format::{Model, Part};
+use walkvec_engine::methods::knowledge::{Facts, Scorer, Scoring, SelfAnswers, Tables, Triple};
+use walkvec_format::{Key, Model, Part};
 
+use super::completion::Completion;
 use super::keyed_vectors::KeyedVectors;
 use super::lazy::{cached, claim_for_reading};
-use crate::error::{Error, Result, bail, error};
+use super::prefix::Prefix;
+use crate::error::{Error, Result, error};
+use crate::options::Options;
+use crate::options::catalog::{HEAD_PREFIX, TAIL_PREFIX};
 use crate::runtime::{CountedKeys, Job};
 
 pub struct Knowledge {
     pub scorer: Scorer,
     pub entities: Arc<CountedKeys>,
     pub relations: Arc<CountedKeys>,
+    /// Of the heads, and of the tails.
+    pub prefixes: [Prefix; 2],
+    completion: Option<Completion>,
+    frequencies: OnceLock<Frequencies>,
     stored: Arc<Model>,
     facts: OnceLock<Facts>,
     self_answers: OnceLock<Arc<SelfAnswers>>,
@@ -23,7 +32,7 @@ pub struct Knowledge {
 
 pub fn not_knowledge(model: &Model) -> Error {
     error!(
-        "this is a {} model, not a knowledge graph's; train one with transe_train, rotate_train or complex_train",
+        "this is a {} model, not a knowledge graph's; train one with kg_train, transe_train, rotate_train or complex_train",
         model.manifest().identity.method
     )
 }
@@ -40,17 +49,26 @@ impl Knowledge {
     pub(super) fn new(
         stored: Arc<Model>,
         scoring: Box<dyn Scoring>,
-        entities: KeyedVectors,
-        relations: KeyedVectors,
+        tables: Tables<KeyedVectors>,
         watch: &Watch,
     ) -> Result<Self> {
-        if entities.vectors.dim() != relations.vectors.dim() {
-            bail!("the model is damaged: its relations' vectors are not as long as its entities'");
-        }
+        let vectors = tables.clone().map(|table| table.vectors);
+        let declared = [&HEAD_PREFIX, &TAIL_PREFIX];
+        let options = Options::of_model(&declared, stored.manifest())?;
+        let prefix = |option| {
+            Prefix::new(
+                options.text(option).unwrap_or_default(),
+                stored.manifest(),
+                tables.entities.keys.key_type(),
+            )
+        };
         Ok(Self {
-            scorer: Scorer::new(scoring, entities.vectors, relations.vectors, watch)?,
-            entities: entities.keys,
-            relations: relations.keys,
+            prefixes: declared.map(prefix),
+            completion: Completion::read(&stored, tables.relations.keys.len(), watch)?,
+            frequencies: OnceLock::new(),
+            scorer: Scorer::new(scoring, vectors, watch)?,
+            entities: tables.entities.keys,
+            relations: tables.relations.keys,
             stored,
             facts: OnceLock::new(),
             self_answers: OnceLock::new(),
@@ -70,6 +88,37 @@ impl Knowledge {
                 watch,
             )?)
         })
+    }
+
+    pub fn frequencies(&self, job: &Job) -> Result<&Frequencies> {
+        let facts = self.facts(job)?;
+        cached(&self.frequencies, job, |watch| {
+            Ok(Frequencies::new(facts, self.relations.len(), watch)?)
+        })
+    }
+
+    pub fn has_rules(&self) -> bool {
+        self.completion.is_some()
+    }
+
+    /// Present for a model of `kg_train`.
+    pub fn completer(&self, job: &Job) -> Result<Option<Completer<'_>>> {
+        let Some(Completion { rules, weights }) = &self.completion else {
+            return Ok(None);
+        };
+        Ok(Some(Completer {
+            scorer: &self.scorer,
+            facts: self.facts(job)?,
+            frequencies: self.frequencies(job)?,
+            rules,
+            weights,
+        }))
+    }
+
+    /// The row of a head (0) or a tail (1), which may lack its prefix.
+    #[inline]
+    pub fn entity(&self, end: usize, id: Option<Key>) -> Option<u32> {
+        self.prefixes[end].find(&self.entities, id?)
     }
 
     /// Where an entity may answer a question about itself. `exclude` overrides what the facts say.

@@ -2,8 +2,9 @@
 
 use walkvec_engine::Watch;
 use walkvec_engine::graph::Edges;
-use walkvec_engine::links::{Blend, Calibration, Links, Network};
+use walkvec_engine::links::{Calibration, Links, Network};
 use walkvec_engine::memory::Buffer;
+use walkvec_engine::ranking::Blend;
 use walkvec_format::{Contents, Keys, Manifest, Model, Part};
 
 use super::lazy::claim_for_reading;

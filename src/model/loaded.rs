@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use walkvec_engine::Watch;
 use walkvec_engine::graph::{Edges, Graph};
 use walkvec_engine::memory::Buffer;
-use walkvec_engine::methods::knowledge::Scoring;
+use walkvec_engine::methods::knowledge::{Scoring, Tables};
 use walkvec_engine::search::{Lengths, Sketch};
 use walkvec_format::{Key, Keys, Manifest, Model, Part};
 
@@ -14,7 +14,7 @@ use super::knowledge::{Knowledge, not_knowledge, read_triples};
 use super::lazy::{cached, claim_for_reading, if_there_is_room};
 use super::links::{LinkIndex, StoredLinks};
 use super::row_groups::RowGroups;
-use crate::error::{Result, error};
+use crate::error::{Result, bail, error};
 use crate::options::Options;
 use crate::options::catalog::DIRECTED;
 use crate::runtime::{Job, lock};
@@ -182,16 +182,32 @@ impl LoadedModel {
             return Ok(knowledge);
         }
         let scoring = scoring(self.manifest())?.ok_or_else(|| not_knowledge(&self.stored))?;
+        let tables = self.knowledge_tables(job)?;
+        cached(&self.knowledge, job, |watch| {
+            Knowledge::new(Arc::clone(&self.stored), scoring, tables, watch)
+        })
+    }
+
+    pub fn knowledge_tables(&self, job: &Job) -> Result<Tables<KeyedVectors>> {
         let relations = self.relations(job)?.clone();
         let entities = self.embeddings(job)?.clone();
-        cached(&self.knowledge, job, |watch| {
-            Knowledge::new(
-                Arc::clone(&self.stored),
-                scoring,
-                entities,
-                relations,
-                watch,
-            )
+        let read = |file| job.run(|watch| KeyedVectors::read(&file, watch));
+        let reciprocals = self
+            .stored
+            .vectors(&Part::RECIPROCALS)?
+            .map(read)
+            .transpose()?;
+        let fits = |table: &KeyedVectors| {
+            table.vectors.dim() == entities.vectors.dim()
+                && table.keys.len() == relations.keys.len()
+        };
+        if !fits(&relations) || !reciprocals.iter().all(fits) {
+            bail!("the model is damaged: its relations' vectors are not as long as its entities'");
+        }
+        Ok(Tables {
+            entities,
+            relations,
+            reciprocals,
         })
     }
 

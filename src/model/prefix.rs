@@ -36,6 +36,15 @@ impl Prefix {
         prefixed(&self.text, id, buffer)
     }
 
+    /// The row of an id that lacks the prefix, or else of a whole key.
+    #[inline]
+    pub fn find(&self, keys: &Keys, id: Key) -> Option<u32> {
+        let bare = (!self.text.is_empty()).then(|| keys.find(self.add(id, &mut Vec::new())));
+        bare.flatten()
+            .or_else(|| keys.find(id))
+            .map(|row| row as u32)
+    }
+
     pub fn is_on(&self, key: Key) -> bool {
         match key {
             _ if self.text.is_empty() => true,

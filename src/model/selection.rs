@@ -1,4 +1,4 @@
-//! The part of a model that the options `prefix` and `among` choose.
+//! The part of a model that the options `prefix`, `among` and `except` choose.
 
 use std::sync::Arc;
 
@@ -37,11 +37,16 @@ impl Selection {
         prefix.check_is_on_some(keys)?;
         let with_prefix =
             (0..keys.len() as u32).filter(|&row| prefix.is_on(keys.get(row as usize)));
-        let rows = match options.given(&catalog::AMONG) {
+        let except = options.given(&catalog::EXCEPT);
+        let mut rows = match options.given(&catalog::AMONG) {
             Some(set) => Some(rows_in_set(job, "among", set, keys, &prefix.text)?),
-            None if prefix.text.is_empty() => None,
+            None if prefix.text.is_empty() && except.is_none() => None,
             None => Some(job.here(|| Ok(Buffer::collect(with_prefix)?))?),
         };
+        if let Some((rows, except)) = rows.as_mut().zip(except) {
+            let barred = rows_in_set(job, "except", except, keys, &prefix.text)?;
+            rows.retain(|row| barred.binary_search(row).is_err());
+        }
         Ok(Self {
             keys: Arc::clone(keys),
             prefix,

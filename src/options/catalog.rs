@@ -46,6 +46,8 @@ options! {
     DIRECTED = "directed", OFF, Result;
     SRC_PREFIX = "src_prefix", Text, Result;
     DST_PREFIX = "dst_prefix", Text, Result;
+    HEAD_PREFIX = "head_prefix", Text, Result;
+    TAIL_PREFIX = "tail_prefix", Text, Result;
 
     WALKS = "walks", integer(1, 1_000_000, Some(10)), Result;
     LENGTH = "length", integer(1, 100_000, Some(80)), Result;
@@ -67,6 +69,8 @@ options! {
     NORM = "norm", integer(1, 2, Some(1)), Result;
     VALID = "valid", real(0.0, 0.5, Some(0.1)), Other;
     TEST = "test", real(0.0, 0.5, Some(0.1)), Other;
+    VALID_SOURCE = "valid", TextOrFalse("a source"), Column;
+    SEEN = "seen", OFF, Other;
     MEMBERS = "members", Text, Other;
     FILTER = "filter", Text, Other;
     BY_RELATION = "by_relation", OFF, Other;
@@ -114,6 +118,6 @@ pub const GRAPH_SOURCE: &[&Opt] = &[
     &SIDES,
     &STRICT,
 ];
-pub const TRIPLE_SOURCE: &[&Opt] = &[&HEAD, &RELATION, &TAIL, &STRICT];
+pub const TRIPLE_SOURCE: &[&Opt] = &[&HEAD, &RELATION, &TAIL, &HEAD_PREFIX, &TAIL_PREFIX, &STRICT];
 pub const SELECTION: &[&Opt] = &[&AMONG, &PREFIX];
 pub const LONG_WORK: &[&Opt] = &[&THREADS, &TIMEOUT, &MAX_MEMORY, &PROGRESS];

@@ -7,64 +7,80 @@ use std::collections::BTreeMap;
 use rusqlite::types::Value;
 use walkvec_engine::Watch;
 use walkvec_engine::memory::Buffer;
-use walkvec_engine::methods::knowledge::{self, Facts, Metrics, Triple};
-use walkvec_format::Keys;
+use walkvec_engine::methods::knowledge::{self, Facts, Metrics, Side, Triple};
 
 use crate::adapter::{Access, Body, Call, Function, Grid, TableBody};
 use crate::error::{Result, bail};
 use crate::methods::knowledge_of;
 use crate::model::Knowledge;
-use crate::options::catalog::{BY_RELATION, EXCLUDE_SELF, FILTER, LONG_WORK, TRIPLE_SOURCE};
-use crate::source::{ColumnChoices, TripleSource};
+use crate::options::catalog::{
+    BY_RELATION, EXCLUDE_SELF, FILTER, HEAD_PREFIX, LONG_WORK, TAIL_PREFIX, TRIPLE_SOURCE,
+};
+use crate::options::{Choice, Role, choice};
+use crate::source::{Input, TripleSource};
 use crate::sqlite::value::{count, key_value, real};
+
+/// The ends that are asked for.
+const SIDE: Choice<&[Side]> = choice!("side", Role::Other, ["both" => &Side::BOTH, "head" => &[Side::Head], "tail" => &[Side::Tail]]);
+const COLUMNS: [&str; 9] = [
+    "relation",
+    "mrr",
+    "mean_rank",
+    "hits1",
+    "hits3",
+    "hits10",
+    "triples",
+    "skipped",
+    "frequency_mrr",
+];
 
 pub const FUNCTIONS: &[Function] = &[Function {
     name: "kg_evaluate",
     arguments: &["model", "triples"],
     options: &[
         TRIPLE_SOURCE,
-        &[&FILTER, &BY_RELATION, &EXCLUDE_SELF],
+        &[&FILTER, &BY_RELATION, &EXCLUDE_SELF, &SIDE.option],
         LONG_WORK,
     ],
     access: Access::Direct,
-    body: Body::Table(
-        &[
-            "relation",
-            "mrr",
-            "mean_rank",
-            "hits1",
-            "hits3",
-            "hits10",
-            "triples",
-            "skipped",
-        ],
-        TableBody::Whole(evaluate),
-    ),
+    body: Body::Table(&COLUMNS, TableBody::Whole(evaluate)),
 }];
 
 fn evaluate(call: &Call) -> Result<Grid> {
     let model = call.model(0)?;
-    let (options, job) = call.start()?;
+    let (mut options, job) = call.start()?;
     let knowledge = knowledge_of(&model, &job)?;
-    let read = |text| TripleSource::read_asked(&job, text, &ColumnChoices::new(&options));
+    for (option, prefix) in [&HEAD_PREFIX, &TAIL_PREFIX]
+        .into_iter()
+        .zip(&knowledge.prefixes)
+    {
+        options.default_to(option, prefix.text());
+    }
+    let reading = TripleSource::reading(&mut options)?;
+    let read = |text| TripleSource::read_asked(&job, text, &reading);
     let source = read(call.text(1)?)?;
     let filter = options.text(&FILTER).map(read).transpose()?;
     let own = knowledge.self_answers(&job, options.given_flag(&EXCLUDE_SELF))?;
-    let by_relation = options.flag(&BY_RELATION);
+    let completer = knowledge.completer(&job)?;
+    let trained = knowledge.facts(&job)?;
+    let frequencies = knowledge.frequencies(&job)?;
 
     let groups = job.run(|watch| {
-        let found = in_model(&source, knowledge)?;
+        let found = source.among(&knowledge.entities, &knowledge.relations)?;
         let tests = Buffer::collect(found.iter().flatten().copied())?;
         let facts = all_facts(knowledge, &found, filter.as_ref(), watch)?;
-        let ranks = knowledge::ranks(&knowledge.scorer, &tests, &facts, &own, watch)?;
-        let mut ranks = ranks.iter();
+        let by_model = match completer {
+            Some(completer) => completer.ranks(&tests, &facts, &own, watch)?,
+            None => knowledge::ranks(&knowledge.scorer, &tests, &facts, &own, watch)?,
+        };
+        let by_frequency = frequencies.ranks(trained, &tests, &facts, &own, watch)?;
+        let mut ranks = by_model.iter().zip(&by_frequency);
         let mut groups: BTreeMap<Option<u32>, Group> = BTreeMap::new();
         for (&[_, relation, _], found) in source.triples.iter().zip(&found) {
-            let group = groups.entry(by_relation.then_some(relation)).or_default();
-            match found.and_then(|_| ranks.next()) {
-                Some(&both) => group.ranks.push(both)?,
-                None => group.skipped += 1,
-            }
+            let group = groups
+                .entry(options.flag(&BY_RELATION).then_some(relation))
+                .or_default();
+            group.add(found.and_then(|_| ranks.next()), options.choice(&SIDE))?;
         }
         Ok(groups)
     })?;
@@ -73,29 +89,10 @@ fn evaluate(call: &Call) -> Result<Grid> {
             key_value(&source.relations, row as usize)
         })
     };
-    Ok(Grid::of(
-        groups
-            .into_iter()
-            .map(|(relation, group)| group.row(name(relation), knowledge.entities.len()))
-            .collect(),
-    ))
-}
-
-/// Each of a source's triples in the model's rows, if the model has all three of its names.
-fn in_model(source: &TripleSource, model: &Knowledge) -> Result<Buffer<Option<Triple>>> {
-    let rows = |keys: &Keys, known: &Keys| {
-        Buffer::collect(keys.iter().map(|key| known.find(key).map(|row| row as u32)))
-    };
-    let entities = rows(&source.entities, &model.entities)?;
-    let relations = rows(&source.relations, &model.relations)?;
-    let translate = |&[head, relation, tail]: &Triple| {
-        Some([
-            entities[head as usize]?,
-            relations[relation as usize]?,
-            entities[tail as usize]?,
-        ])
-    };
-    Ok(Buffer::collect(source.triples.iter().map(translate))?)
+    let rows = groups
+        .into_iter()
+        .map(|(relation, group)| group.row(name(relation), knowledge.entities.len()));
+    Ok(Grid::of(rows.collect()))
 }
 
 /// What was trained on, tested and given as a filter. The first two must not overlap.
@@ -120,7 +117,13 @@ fn all_facts(
     }
     known.extend(tests.iter().flatten().copied())?;
     if let Some(filter) = filter {
-        known.extend(in_model(filter, model)?.iter().flatten().copied())?;
+        known.extend(
+            filter
+                .among(&model.entities, &model.relations)?
+                .iter()
+                .flatten()
+                .copied(),
+        )?;
     }
     Ok(Facts::new(model.entities.len(), &known, watch)?)
 }
@@ -128,22 +131,38 @@ fn all_facts(
 /// The triples of one row of the result.
 #[derive(Default)]
 struct Group {
-    /// Each triple's two ranks.
-    ranks: Buffer<[f64; 2]>,
+    ranks: Buffer<f64>,
+    frequency_ranks: Buffer<f64>,
+    triples: usize,
     skipped: usize,
 }
 
 impl Group {
-    fn row(&self, relation: Value, entities: usize) -> [Value; 8] {
-        let [mrr, mean_rank, hits1, hits3, hits10] =
-            match Metrics::of(self.ranks.as_flattened(), entities) {
-                Some(Metrics {
-                    mrr,
-                    mean_rank,
-                    hits,
-                }) => [mrr, mean_rank, hits[0], hits[1], hits[2]].map(real),
-                None => [const { Value::Null }; 5],
-            };
+    /// Takes a triple's ranks by the model and by frequency, if it was ranked.
+    fn add(&mut self, ranks: Option<(&[f64; 2], &[f64; 2])>, sides: &[Side]) -> Result<()> {
+        let Some((by_model, by_frequency)) = ranks else {
+            self.skipped += 1;
+            return Ok(());
+        };
+        self.triples += 1;
+        self.ranks
+            .extend(sides.iter().map(|&side| by_model[side as usize]))?;
+        Ok(self
+            .frequency_ranks
+            .extend(sides.iter().map(|&side| by_frequency[side as usize]))?)
+    }
+
+    fn row(&self, relation: Value, entities: usize) -> [Value; COLUMNS.len()] {
+        let [mrr, mean_rank, hits1, hits3, hits10] = match Metrics::of(&self.ranks, entities) {
+            Some(Metrics {
+                mrr,
+                mean_rank,
+                hits,
+            }) => [mrr, mean_rank, hits[0], hits[1], hits[2]].map(real),
+            None => [const { Value::Null }; 5],
+        };
+        let frequency_mrr = Metrics::of(&self.frequency_ranks, entities)
+            .map_or(Value::Null, |metrics| real(metrics.mrr));
         [
             relation,
             mrr,
@@ -151,8 +170,9 @@ impl Group {
             hits1,
             hits3,
             hits10,
-            count(self.ranks.len()),
+            count(self.triples),
             count(self.skipped),
+            frequency_mrr,
         ]
     }
 }

@@ -6,7 +6,8 @@ mod completion;
 mod drift;
 mod graph_stats;
 mod kg_evaluate;
-mod kg_split;
+mod kg_explain;
+mod kg_facts;
 mod links;
 mod lookup;
 mod nearest;
@@ -24,7 +25,8 @@ pub fn functions() -> impl Iterator<Item = &'static Function> {
     [
         graph_stats::FUNCTIONS,
         walks::FUNCTIONS,
-        kg_split::FUNCTIONS,
+        kg_facts::FUNCTIONS,
+        kg_explain::FUNCTIONS,
         kg_evaluate::FUNCTIONS,
         completion::FUNCTIONS,
         anon_walks::FUNCTIONS,

@@ -93,7 +93,7 @@ fn exclusions<'a>(
 }
 
 fn of_embeddings<'a>(call: &Call<'a>) -> Result<(Arc<Ranking>, Job<'a>)> {
-    Ranking::of(call, |model, job| Ok(&model.embeddings(job)?.keys))
+    Ranking::of(call, |model, job, _| Ok(&model.embeddings(job)?.keys))
 }
 
 fn nearest(call: &Call) -> Result<Grid> {

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use rusqlite::types::Value;
+use walkvec_engine::Watch;
 use walkvec_engine::matrix::Matrix;
+use walkvec_engine::memory::Buffer;
+use walkvec_engine::runtime::sort::{sort_by_key, sortable};
 use walkvec_engine::search::{Hit, Search};
 use walkvec_engine::simd::Pairing;
 
@@ -29,15 +32,16 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    /// `keys` gives the model's keys that are ranked.
+    /// `keys` gives the model's keys that are ranked, and may set defaults that follow from the model.
     pub fn of<'a>(
         call: &Call<'a>,
-        keys: impl for<'m> FnOnce(&'m LoadedModel, &Job) -> Result<&'m Arc<CountedKeys>>,
+        keys: impl for<'m> FnOnce(&'m LoadedModel, &Job, &mut Options) -> Result<&'m Arc<CountedKeys>>,
     ) -> Result<(Arc<Self>, Job<'a>)> {
         let ranking = call.once(&[call.arguments[0], call.raw_options()], || {
             let model = call.model(0)?;
-            let (options, job) = call.start()?;
-            let selection = Selection::new(&job, &options, model.manifest(), keys(&model, &job)?)?;
+            let (mut options, job) = call.start()?;
+            let keys = keys(&model, &job, &mut options)?;
+            let selection = Selection::new(&job, &options, model.manifest(), keys)?;
             Ok(Self {
                 model,
                 options,
@@ -95,4 +99,15 @@ pub fn top_k(
             .run(&query, &|_, row| excluded(row), watch)?
             .remove(0))
     })
+}
+
+/// Each score with its position.
+pub fn lowest_first(scores: &[f32], watch: &Watch) -> Result<Buffer<(f32, u32)>> {
+    let mut scored = Buffer::collect(scores.iter().copied().zip(0u32..))?;
+    sort_by_key(
+        &mut scored,
+        |&(score, position)| (sortable(score.into()), position),
+        watch,
+    )?;
+    Ok(scored)
 }

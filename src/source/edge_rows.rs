@@ -137,7 +137,10 @@ impl Numbers {
     }
 }
 
-fn types_behind_prefixes(fields: [Field; 2], types: &[KeyType]) -> BTreeMap<String, KeyType> {
+pub(super) fn types_behind_prefixes(
+    fields: [Field; 2],
+    types: &[KeyType],
+) -> BTreeMap<String, KeyType> {
     let mut prefixes = BTreeMap::new();
     for (field, &key_type) in fields
         .iter()

@@ -33,5 +33,5 @@ pub use key_set::for_each_key;
 pub use links::{LinkReading, LinkSource};
 pub use pairs::{KeyPairs, read_labels, read_pairs};
 pub use reading::{ColumnChoices, EdgeReading};
-pub use triples::TripleSource;
+pub use triples::{TripleSource, TriplesAndValid};
 pub use vectors::GivenVectors;

@@ -61,6 +61,14 @@ pub fn key_value(keys: &Keys, row: usize) -> Value {
     typed_key(keys.get(row), keys.key_type())
 }
 
+/// A key's value in JSON, where a BLOB is written as in SQL.
+pub fn json_of(key: Value) -> serde_json::Value {
+    match key {
+        Value::Integer(integer) => integer.into(),
+        other => key_of((&other).into()).map(|key| key.to_string()).into(),
+    }
+}
+
 /// `prefix` and `key` as one key, which is built in `buffer`.
 #[inline(always)]
 pub fn prefixed<'a>(prefix: &str, key: Key<'a>, buffer: &'a mut Vec<u8>) -> Key<'a> {

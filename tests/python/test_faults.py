@@ -274,7 +274,8 @@ def test_every_instruction_set_gives_the_same_bits(db, tmp_path):
     def models(level):
         environment = {**os.environ, "WALKVEC_SIMD": level, "WALKVEC_STORE": str(tmp_path / level)}
         wide = [
-            f"SELECT {method}_train('facts', '{{dim: 96, epochs: 30}}')" for method in ("transe", "rotate", "complex")
+            f"SELECT {method}_train('facts', '{{dim: 96, epochs: 30}}')"
+            for method in ("transe", "rotate", "complex", "kg")
         ]
         summary = (
             "SELECT id, stats, hex(sha3(group_concat(hex(embedding)))) FROM model_list, model_vectors(id) GROUP BY id"

@@ -50,6 +50,7 @@ CALLS = [
     "transe_train('triples', '{epochs: 1, negatives: 2, dim: 64, seed: 1, BUDGET}')",
     "rotate_train('triples', '{epochs: 1, negatives: 2, dim: 64, BUDGET}')",
     "complex_train('triples', '{epochs: 1, negatives: 2, dim: 64, BUDGET}')",
+    "kg_train('SELECT * FROM triples LIMIT 9000', '{epochs: 1, dim: 16, scorer: \"transe\", BUDGET}')",
     "anon_walk_train('graphs', '{length: 6, BUDGET}')",
     "anon_walk_train('graphs', '{method: \"learned\", samples: 16, BUDGET}')",
     "model_import('vectors', '{BUDGET}')",

@@ -43,7 +43,7 @@ fn the_recipes_answer_their_questions() {
         ),
         (
             "complete_facts",
-            "SELECT * FROM result",
+            "SELECT country, continent FROM result WHERE reason NOT NULL",
             "'Austria'|'Europe' 'Peru'|'South America' 'Tunisia'|'Africa'",
         ),
         (

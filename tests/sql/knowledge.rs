@@ -103,6 +103,10 @@ fn scores_follow_from_the_stored_vectors_and_rank_the_answers() {
                 "relations",
             ),
         ] {
+            // ComplEx asks for heads with vectors of their own.
+            if method == "complex" && function.starts_with("kg_heads") {
+                continue;
+            }
             let sorted = |condition: &str| {
                 db.text(&format!("SELECT key, {method}_score('kg', {triple}) FROM model_vectors('kg', '{{part: \"{part}\"}}') WHERE {condition} ORDER BY 2 DESC LIMIT 10"))
             };

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod attached;
+mod completion;
 mod database;
 mod documents;
 mod features;

@@ -325,7 +325,7 @@ fn every_kind_of_model_of_format_version_1_opens() {
     let again = Db::with("karate les_miserables countries molecules shop store-v1");
     let models = |test: &str| {
         format!(
-            "SELECT id, key, hex(embedding) FROM model_list, model_vectors(id) WHERE method {test} ('node2vec', 'subgraph') ORDER BY id"
+            "SELECT id, key, hex(embedding) FROM model_list, model_vectors(id) WHERE method {test} ('node2vec', 'subgraph', 'complex') ORDER BY id"
         )
     };
     let advice = "a method's output changed: raise its revision";
@@ -333,12 +333,17 @@ fn every_kind_of_model_of_format_version_1_opens() {
         again.run(&models("NOT IN")) == db.run(&models("NOT IN")),
         "{advice}"
     );
-    // The fixture has revision 1 of these two.
+    // The fixture has revision 1 of these three.
     assert_eq!(
         hex::encode(Sha256::digest(again.text(&models("IN")))),
-        "4091e1f42bc5b18b8d7941b27d48b3bfa779f226526f2470f030780f2d6097f5",
+        "cab2c2059fb04caa05516f88b5e175165b90a995efc4415c4a20ea7a8a83bc36",
         "{advice}"
     );
+
+    // A ComplEx model without reciprocals asks for heads with its one vector, and can be a base.
+    let heads = "SELECT min(score = complex_score('complex', key, 'borders', 'Peru')) FROM kg_heads('complex', 'borders', 'Peru')";
+    assert_eq!(db.text(heads), "1");
+    db.run("SELECT complex_train('facts', '{base: \"complex\"}')");
 
     let refresh = "SELECT node2vec_train('friendships', '{base: \"club_base\", name: \"warm\"}')";
     db.run(refresh);

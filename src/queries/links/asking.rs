@@ -2,7 +2,7 @@
 
 use walkvec_engine::links::Recommender;
 use walkvec_engine::memory::Buffer;
-use walkvec_format::{Key, Keys};
+use walkvec_format::Keys;
 
 use crate::error::Result;
 use crate::methods::affinity_of;
@@ -31,14 +31,6 @@ pub fn recommender<'a>(
     })
 }
 
-/// The node of an id, which may lack the prefix of its end, or else is a whole key.
-pub fn node_of(keys: &Keys, prefix: &Prefix, id: Key) -> Option<u32> {
-    let found = keys
-        .find(prefix.add(id, &mut Vec::new()))
-        .or_else(|| keys.find(id));
-    found.map(|node| node as u32)
-}
-
 /// A source of pairs, and the model's node for each id of its two columns.
 pub struct AskedPairs {
     pub ids: KeyPairs,
@@ -54,7 +46,7 @@ impl AskedPairs {
             check_key_type(ids.key_type(), keys.key_type())?;
             let Some(given) = options.text(option) else {
                 return Ok(Buffer::collect(
-                    ids.iter().map(|id| node_of(keys, &trained, id)),
+                    ids.iter().map(|id| trained.find(keys, id)),
                 )?);
             };
             let given = Prefix::new(given, model.manifest(), keys.key_type());

@@ -5,8 +5,6 @@
 
 use rusqlite::types::Value;
 use walkvec_engine::links::hold_out;
-use walkvec_engine::memory::Buffer;
-use walkvec_engine::runtime::sort::{sort_by_key, sortable};
 
 use crate::adapter::{Access, Body, Call, Function, Grid, TableBody};
 use crate::error::Result;
@@ -14,6 +12,7 @@ use crate::methods::link_trainer;
 use crate::model::Prefix;
 use crate::options::Options;
 use crate::options::catalog::{DIM, FOLDS, GRAPH_SOURCE, LONG_WORK, SEED, TEST, TIME};
+use crate::queries::ranking::lowest_first;
 use crate::runtime::Job;
 use crate::source::{Input, LinkReading, LinkSource};
 use crate::sqlite::value::{count, real};
@@ -104,13 +103,7 @@ fn audit(call: &Call) -> Result<Grid> {
     let given = GivenEdges::read(call, &job, &mut options)?;
     let oddest_first = job.run(|watch| {
         let scores = trainer.audit(given.source.links(), options.size(&FOLDS), watch)?;
-        let mut edges = Buffer::collect(scores.iter().copied().zip(0u32..))?;
-        sort_by_key(
-            &mut edges,
-            |&(score, edge)| (sortable(score.into()), edge),
-            watch,
-        )?;
-        Ok(edges)
+        lowest_first(&scores, watch)
     })?;
     Ok(Grid::new(oddest_first.len(), move |row, column| {
         let (score, edge) = oddest_first[row];

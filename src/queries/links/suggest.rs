@@ -13,7 +13,7 @@ use walkvec_engine::memory::{Buffer, Claim};
 use walkvec_engine::search::Hit;
 use walkvec_format::Keys;
 
-use super::asking::{node_of, recommender};
+use super::asking::recommender;
 use crate::adapter::{Access, Body, Call, Function, Grid, TableBody};
 use crate::error::{Result, bail, quoted};
 use crate::model::{LinkIndex, LoadedModel, Prefix, rows_in_set, rows_of_set};
@@ -21,7 +21,7 @@ use crate::options::catalog::{AMONG, EXCEPT, EXCLUDE_KNOWN, K, LONG_WORK, PREFIX
 use crate::options::{Opt, Options};
 use crate::queries::ranking::{RANKED, SMALL_SCAN};
 use crate::runtime::{CountedKeys, Job, Limits};
-use crate::sqlite::value::{count, key_value, real};
+use crate::sqlite::value::{count, json_of, key_value, real};
 
 const OPTIONS: &[&[&Opt]] = &[&[&K, &EXCEPT, &EXCLUDE_KNOWN], SELECTION, LONG_WORK];
 const SRC: usize = 0;
@@ -127,7 +127,7 @@ impl<'a> Asking<'a> {
         Ok(self
             .call
             .key(argument, keys.key_type())?
-            .and_then(|id| node_of(keys, prefix, id)))
+            .and_then(|id| prefix.find(keys, id)))
     }
 
     /// As [`Self::node`], for the key set in the second argument.
@@ -136,7 +136,7 @@ impl<'a> Asking<'a> {
         let prefix = &self.index()?.prefixes[end];
         let set = self.call.text(1)?.into();
         rows_of_set(&self.job, "keys", &set, keys.key_type(), |id| {
-            node_of(keys, prefix, id)
+            prefix.find(keys, id)
         })
     }
 
@@ -350,11 +350,7 @@ fn reasons(call: &Call) -> Result<Grid> {
 
     let id = |&node: &u32| {
         let prefix = &index.prefixes[usize::from(index.network.is_target(node))];
-        match prefix.strip(keys.get(node as usize)) {
-            Value::Integer(integer) => serde_json::Value::from(integer),
-            Value::Text(text) => text.into(),
-            _ => keys.get(node as usize).to_string().into(),
-        }
+        json_of(prefix.strip(keys.get(node as usize)))
     };
     let rows = reasons.iter().enumerate().map(|(place, reason)| {
         let path: serde_json::Value = reason.path.iter().map(id).collect();
