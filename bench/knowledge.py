@@ -20,10 +20,10 @@ DEFAULT_RUNS: list[tuple[str, str, dict[str, Any]]] = [
     ("umls", "transe", {}),
     ("wn18rr", "rotate", {}),
     ("fb15k-237", "complex", {}),
+    ("wn18rr", "complex", {}),
 ]
 LONG_RUNS: list[tuple[str, str, dict[str, Any]]] = [
     ("fb15k-237", "transe", {"dim": 512, "negatives": 128, "margin": 6, "epochs": 25}),
-    ("fb15k-237", "complex", {"dim": 384, "negatives": 64, "epochs": 120}),
 ]
 
 
