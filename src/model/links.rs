@@ -62,6 +62,11 @@ fn has_a_circle(edges: &Edges) -> bool {
     edges.ends.len() >= edges.nodes
 }
 
+/// A knowledge graph's model may have a blend too, of another kind.
+fn is_link_model(model: &Model) -> bool {
+    model.manifest().files.contains_key(&Part::BLEND) && model.relations().is_none()
+}
+
 impl StoredLinks {
     pub(super) fn read(model: &Model, keys: &Keys, edges: Edges, watch: &Watch) -> Result<Self> {
         let numbers = |part: Part, count: usize| -> Result<Option<Buffer<f64>>> {
@@ -70,7 +75,7 @@ impl StoredLinks {
                 .numbers(&part, count, &|| watch.is_cancelled())?
                 .map(Buffer::from))
         };
-        let is_target = if model.manifest().files.contains_key(&Part::BLEND) {
+        let is_target = if is_link_model(model) {
             let flags = |sides: Buffer<f64>| Buffer::collect(sides.iter().map(|&side| side != 0.0));
             numbers(Part::SIDES, edges.nodes)?.map(flags).transpose()?
         } else {
@@ -102,6 +107,9 @@ pub fn stored_blend(blend: &Blend, calibration: Calibration) -> Contents<'static
 }
 
 fn read_blend(model: &Model, watch: &Watch) -> Result<Option<(Blend, Calibration)>> {
+    if !is_link_model(model) {
+        return Ok(None);
+    }
     let count = 2 + Blend::FIXED.weights().len();
     let Some(numbers) = model.numbers(&Part::BLEND, count, &|| watch.is_cancelled())? else {
         return Ok(None);

@@ -319,3 +319,13 @@ fn an_evaluations_baselines_make_sense_on_two_sides() {
         "'common_neighbours'|1 'popular'|0"
     );
 }
+
+#[test]
+fn a_knowledge_graphs_blend_is_not_taken_for_a_link_models() {
+    let db = Db::with("countries");
+    let suggested = |method: &str| {
+        db.text(&format!("SELECT * FROM link_suggest({method}_train('facts', '{{dim: 4, epochs: 1}}'), 'Peru', '{{k: 99}}')"))
+    };
+    // Both rank by their facts' paths alone.
+    assert!(!suggested("kg").is_empty() && suggested("kg") == suggested("transe"));
+}
